@@ -1,0 +1,60 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/include -I$(top_srcdir)/src \
+	-I$(top_builddir)/src $(LIBRARY_CFLAGS) $(PROGRAM_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2
+
+# The whole library with its internal symbols, for our own programs and tests.
+noinst_LTLIBRARIES = libinternal.la
+libinternal_la_SOURCES =
+libinternal_la_LIBADD = $(LIBRARY_LIBS) -liberty
+
+include_HEADERS = include/perfunwind.h
+
+bin_PROGRAMS =
+perfunwind_SOURCES =
+nodist_perfunwind_SOURCES =
+perfunwind_LDADD = libinternal.la $(PROGRAM_LIBS)
+
+check_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh LICENSE tests/support.py
+
+# What a unit test links. The programs above have lists of their own.
+LDADD = libinternal.la $(CMOCKA_LIBS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTEST)
+AM_PY_LOG_FLAGS = -q -rs -p no:cacheprovider
+AM_TESTS_ENVIRONMENT = export PERFUNWIND_BUILD='$(abs_top_builddir)' \
+	PYTHONPATH='$(abs_top_srcdir)/tests' PYTHONDONTWRITEBYTECODE=1;
+
+include src/base/local.am
+include src/arch/local.am
+include src/perfdata/local.am
+include src/capture/local.am
+include src/binary/local.am
+include src/process/local.am
+include src/table/local.am
+include src/exidx/local.am
+include src/guess/local.am
+include src/unwind/local.am
+include src/symbol/local.am
+include src/pipeline/local.am
+include src/output/local.am
+include src/recorder/local.am
+include src/cli/local.am
+include tools/local.am
+include tests/base/local.am
+include tests/arch/local.am
+include tests/perfdata/local.am
+include tests/binary/local.am
+include tests/unwind/local.am
+include tests/awkward/local.am
+include tests/symbol/local.am
+include tests/output/local.am
+include tests/record/local.am
+include tests/library/local.am
+include tests/fuzz/local.am

@@ -1,0 +1,84 @@
+/*
+ * An architecture is one constant table with a few hooks. Every build has them all, and the rest
+ * of the library has no CPU conditionals. A "column" is a DWARF register number.
+ */
+#pragma once
+
+#include "arch/instruction.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	PU_MAX_COLUMNS = 48, /* Higher ones are vector registers, on which no stack depends. */
+	PU_NO_COLUMN = 0xff,
+};
+
+/* A bit of perf's register mask and the column that it fills. */
+struct pu_perf_register {
+	uint8_t bit, column;
+};
+
+/* Where a signal trampoline finds the interrupted registers. */
+struct pu_signal_frame {
+	uint8_t code[16]; /* The trampoline's first instructions. */
+	uint8_t code_size;
+	uint16_t registers_offset; /* From the stack pointer to an array of words. */
+	const uint8_t *columns;	   /* The column of each word, or PU_NO_COLUMN. */
+	uint8_t column_count;
+};
+
+struct pu_arch {
+	const char *name;
+	const char *const *aliases; /* What `uname -m` and perf call it, ended by NULL. */
+	uint16_t elf_machine;
+	uint8_t word_size;
+	const struct pu_arch *narrow; /* What runs a 32-bit task on this kernel, or NULL. */
+	const struct pu_arch *wide;   /* The kernel that can run this as a 32-bit task, or NULL. */
+
+	uint8_t pc_column; /* One that DWARF leaves unused, if it has none for the PC. */
+	uint8_t sp_column, fp_column;
+	uint8_t link_column;   /* PU_NO_COLUMN if a call pushes its return address. */
+	uint64_t callee_saved; /* One bit per column that a call leaves alone. */
+	const char *const *column_names;
+	uint8_t column_count;
+
+	/* Of two entries for one column, the later one wins if the mask has its bit. */
+	const struct pu_perf_register *perf_registers;
+	uint8_t perf_register_count;
+	uint64_t record_mask; /* The sample_regs_user to ask a kernel of this architecture for. */
+
+	/* The bits of a return address that are address: not a signature, nor the Thumb bit. */
+	uint64_t code_address_mask;
+
+	/* In frame-pointer code, from the frame pointer to the CFA and to the two saved words. */
+	int8_t fp_to_cfa, fp_to_saved_fp, fp_to_return_address;
+
+	/* Trampolines that may have no unwind table, or one that does not tell the truth. */
+	const struct pu_signal_frame *signal_frames;
+	uint8_t signal_frame_count;
+
+	const struct pu_decoder_ops *decoder;
+};
+
+extern const struct pu_arch pu_arch_x86_64;
+
+/* These return NULL for an architecture that we cannot unwind. */
+const struct pu_arch *pu_arch_by_name(const char *name);
+const struct pu_arch *pu_arch_by_elf(unsigned elf_machine, unsigned word_size);
+const struct pu_arch *pu_arch_host(void);
+
+/* What a task runs as, given its sample's PERF_SAMPLE_REGS_ABI. `recorded` may be NULL. */
+const struct pu_arch *pu_arch_of_task(const struct pu_arch *recorded, uint64_t abi);
+
+/* Where each column is among the registers of a sample with a given mask. */
+struct pu_register_map {
+	const struct pu_arch *arch;
+	uint64_t perf_mask;
+	uint64_t known;		       /* One bit per column that the mask has. */
+	uint8_t index[PU_MAX_COLUMNS]; /* Meaningful where `known`. */
+};
+
+void pu_register_map_init(struct pu_register_map *map, const struct pu_arch *arch,
+			  uint64_t perf_mask);

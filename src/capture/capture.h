@@ -1,0 +1,8 @@
+/* Live sampling with perf_event_open(), as a source of records. */
+#pragma once
+
+#include "perfdata/source.h"
+
+/* The context must outlive the source. */
+enum pu_status pu_capture_open(struct pu_context *context, const struct pu_capture_options *options,
+			       struct pu_source **source, struct pu_error *error);

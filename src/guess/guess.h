@@ -1,0 +1,39 @@
+/*
+ * Rows for code that has no unwind table, and the evidence that a caller found by one is real.
+ * Whatever these functions yield is a fact about the code, never about one sample.
+ */
+#pragma once
+
+#include "binary/place.h"
+#include "table/row.h"
+
+/* Decoders and scratch space. One thread at a time. */
+struct pu_guesser;
+
+/* Returns NULL if memory has run out. */
+struct pu_guesser *pu_guesser_new(struct pu_context *context);
+void pu_guesser_free(struct pu_guesser *guesser);
+
+/* A place where a thread stands. */
+struct pu_stance {
+	const struct pu_place *place;
+	const struct pu_arch *arch;
+	bool is_call; /* The place is the last byte of a call, and the thread resumes after it. */
+};
+
+/* Whether the thread resumes at a signal trampoline, and if so its row. */
+bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row);
+
+/*
+ * Whether this is a thread's first frame though no table says so: the entry code of a program or
+ * of its interpreter, or the root of a runtime. `has_table` tells whether CFI covers the place.
+ */
+bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table);
+
+/* Reads the code for a row. The method is PU_METHOD_INSTRUCTIONS or PU_METHOD_FRAME_POINTER. */
+bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, struct pu_row *row,
+		  enum pu_method *method);
+
+/* Whether `caller` follows a call that can have led to `callee`. The walker caches the answer. */
+bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *callee,
+		       const struct pu_stance *caller);

@@ -1,0 +1,111 @@
+/*
+ * perf's records. A struct pu_record points at one where it lies, with just enough of it read to
+ * put it in order. The decoders read the rest, on any thread. They return false if the record is
+ * malformed, and what they yield points into it.
+ */
+#pragma once
+
+#include "base/build_id.h"
+#include "perfdata/header.h"
+
+/* Types from 64 up are written by perf, not by the kernel. */
+enum { PU_RECORD_BUILD_ID = 67 };
+
+struct pu_record {
+	const uint8_t *bytes; /* From its perf_event_header on. */
+	const struct pu_perf_event *event;
+	uint64_t time;
+	uint64_t file_offset; /* For messages. */
+	uint32_t size;
+	uint32_t type;
+	int32_t pid, tid; /* Of a sample; -1 if not recorded. */
+	uint16_t misc;
+};
+
+/* Where one frame of a call chain came from, in a recording that perfunwind wrote. */
+struct pu_frame_note {
+	enum pu_method method;
+	bool is_call;
+};
+
+struct pu_raw_sample {
+	uint64_t ip, period;
+	int32_t cpu; /* -1 if not recorded. */
+
+	/* The call chain, with its context markers, as u64s in the recording's byte order. */
+	const uint8_t *chain;
+	uint64_t chain_length;
+	const uint8_t *deferred_chain; /* Its user part, if that came in a record of its own. */
+	uint64_t deferred_chain_length;
+
+	uint64_t abi; /* 0 if there are no user registers. */
+	const uint8_t *registers;
+	const uint8_t *stack;
+	uint64_t stack_size; /* The valid bytes. */
+	uint64_t stack_room; /* The bytes that the record has room for. */
+
+	const uint8_t *raw; /* PERF_SAMPLE_RAW. */
+	uint32_t raw_size;
+
+	bool was_unwound; /* By perfunwind, so `stop` and pu_raw_sample_note() are known. */
+	enum pu_stop stop;
+};
+
+bool pu_decode_sample(const struct pu_header *header, const struct pu_record *record,
+		      struct pu_raw_sample *sample);
+
+/* For the chain's user frames, counted from 0. Only if `was_unwound`. */
+struct pu_frame_note pu_raw_sample_note(const struct pu_raw_sample *sample, size_t user_frame);
+
+/* One counter of a sample with PERF_SAMPLE_READ. Its period is the rise since the last for `id`. */
+struct pu_counter {
+	const struct pu_perf_event *event;
+	uint64_t id, value;
+};
+
+/* Returns false past the last counter, and at once if the sample's own period is to be used. */
+bool pu_decode_counter(const struct pu_header *header, const struct pu_record *record, size_t index,
+		       struct pu_counter *counter);
+
+/* MMAP and MMAP2. */
+struct pu_mmap {
+	int32_t pid, tid;
+	uint64_t start, length, file_offset;
+	const char *path;
+	bool is_kernel, is_executable, is_huge_tlb;
+	struct pu_build_id build_id;
+	uint32_t device_major, device_minor; /* These four are 0 if not recorded. */
+	uint64_t inode, inode_generation;
+};
+
+struct pu_comm {
+	int32_t pid, tid;
+	const char *name;
+	bool is_exec;
+};
+
+/* FORK and EXIT. */
+struct pu_task_change {
+	int32_t pid, parent_pid, tid, parent_tid;
+	bool is_synthesized; /* The task was already running, and its own maps follow. */
+};
+
+struct pu_ksymbol {
+	uint64_t start, length;
+	const char *name;
+	bool is_removed;
+};
+
+bool pu_decode_mmap(const struct pu_header *header, const struct pu_record *record,
+		    struct pu_mmap *mmap);
+bool pu_decode_comm(const struct pu_header *header, const struct pu_record *record,
+		    struct pu_comm *comm);
+bool pu_decode_task_change(const struct pu_header *header, const struct pu_record *record,
+			   struct pu_task_change *change);
+bool pu_decode_ksymbol(const struct pu_header *header, const struct pu_record *record,
+		       struct pu_ksymbol *ksymbol);
+bool pu_decode_build_id(const struct pu_header *header, const struct pu_record *record,
+			struct pu_listed_build_id *listed);
+/* LOST and LOST_SAMPLES. The count is 0 where the record only sums up earlier ones. */
+bool pu_decode_lost(const struct pu_header *header, const struct pu_record *record,
+		    uint64_t *count);

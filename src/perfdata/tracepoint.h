@@ -1,0 +1,15 @@
+/* A tracepoint's fields as text, by the formats that the recording holds. One thread at a time. */
+#pragma once
+
+#include "perfdata/record.h"
+
+struct pu_tracepoints;
+
+/* Returns NULL if memory has run out. The header must outlive the result. */
+struct pu_tracepoints *pu_tracepoints_new(const struct pu_header *header);
+void pu_tracepoints_free(struct pu_tracepoints *tracepoints);
+
+/* The text lasts until the next call. It is "" if the format is unknown, NULL if memory ran out. */
+const char *pu_tracepoints_format(struct pu_tracepoints *tracepoints,
+				  const struct pu_perf_event *event, const uint8_t *raw,
+				  size_t raw_size);

@@ -1,0 +1,17 @@
+/* A session's inner side, for the writers and diagnostics that need records as well as stacks. */
+#pragma once
+
+#include "binary/binary.h"
+#include "perfdata/source.h"
+
+/*
+ * Like pu_session_next(), but returns every record, which lasts until the next call. `sample` is
+ * NULL unless the record is a sample, and a group read comes once, as its leader's. Use one of the
+ * two functions throughout a session.
+ */
+enum pu_status pu_session_next_record(struct pu_session *session, const struct pu_record **record,
+				      const struct pu_sample **sample, struct pu_error *error);
+
+const struct pu_header *pu_session_header(const struct pu_session *session);
+struct pu_catalog *pu_session_catalog(const struct pu_session *session);
+struct pu_context *pu_session_context(struct pu_session *session);
