@@ -1,9 +1,10 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/include -I$(top_srcdir)/src \
-	-I$(top_builddir)/src $(LIBRARY_CFLAGS) $(PROGRAM_CFLAGS)
+	-I$(top_builddir)/src $(LIBRARY_CFLAGS) $(PROGRAM_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2
+AM_LDFLAGS = -Wl,--as-needed
 
 # The whole library with its internal symbols, for our own programs and tests.
 noinst_LTLIBRARIES = libinternal.la
@@ -11,6 +12,33 @@ libinternal_la_SOURCES =
 libinternal_la_LIBADD = $(LIBRARY_LIBS) -liberty
 
 include_HEADERS = include/perfunwind.h
+pkgconfig_DATA = perfunwind.pc
+
+if SHARED
+# One compilation, position-independent, serves both libraries.
+AM_LIBTOOLFLAGS = --tag=disable-static
+lib_LTLIBRARIES = libperfunwind.la
+libperfunwind_la_SOURCES =
+libperfunwind_la_LIBADD = libinternal.la
+# The version is current:revision:age, by libtool's rules. It does not follow the release number.
+libperfunwind_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/src/libperfunwind.map
+EXTRA_libperfunwind_la_DEPENDENCIES = src/libperfunwind.map
+endif
+
+if STATIC
+lib_LIBRARIES = libperfunwind.a
+libperfunwind_a_SOURCES =
+libperfunwind_a_LIBADD = libperfunwind.o
+endif
+
+# An archive has no version script, and libiberty's xmalloc() would clash with many a program's.
+# So the archive holds one object, already linked with libiberty, in which only the API is global.
+libperfunwind.o: libinternal.la
+	$(AM_V_GEN)$(CC) $(CFLAGS) $(LDFLAGS) -fno-sanitize=all -nostdlib -r -o $@ \
+		-Wl,--force-group-allocation,--no-gc-sections \
+		-Wl,--whole-archive .libs/libinternal.a -Wl,--no-whole-archive -liberty
+	$(AM_V_at)$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='pu_*' $@
 
 bin_PROGRAMS =
 perfunwind_SOURCES =
@@ -20,8 +48,8 @@ perfunwind_LDADD = libinternal.la $(PROGRAM_LIBS)
 check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
-CLEANFILES =
-EXTRA_DIST = autogen.sh LICENSE tests/support.py
+CLEANFILES = libperfunwind.o
+EXTRA_DIST = autogen.sh LICENSE src/libperfunwind.map tests/support.py
 
 # What a unit test links. The programs above have lists of their own.
 LDADD = libinternal.la $(CMOCKA_LIBS)
@@ -30,6 +58,8 @@ PY_LOG_COMPILER = $(PYTEST)
 AM_PY_LOG_FLAGS = -q -rs -p no:cacheprovider
 AM_TESTS_ENVIRONMENT = export PERFUNWIND_BUILD='$(abs_top_builddir)' \
 	PYTHONPATH='$(abs_top_srcdir)/tests' PYTHONDONTWRITEBYTECODE=1;
+
+.DELETE_ON_ERROR:
 
 include src/base/local.am
 include src/arch/local.am
