@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 
 static const struct pu_arch *const architectures[] = {
-	&pu_arch_x86_64,
+	&pu_arch_x86_64, &pu_arch_i386, &pu_arch_aarch64, &pu_arch_arm, &pu_arch_riscv64,
 };
 
 const struct pu_arch *pu_arch_by_name(const char *name)
@@ -42,6 +42,18 @@ const struct pu_arch *pu_arch_of_task(const struct pu_arch *recorded, uint64_t a
 	if (abi & PERF_SAMPLE_REGS_ABI_32)
 		return recorded->word_size == 4 ? recorded : recorded->narrow;
 	return recorded->word_size == 8 ? recorded : recorded->wide;
+}
+
+uint64_t pu_arch_return_address_mask(const struct pu_arch *arch, uint64_t last_code_address)
+{
+	if (!arch->min_address_bits)
+		return arch->code_address_mask;
+
+	uint64_t mask = PU_BIT(arch->min_address_bits) - 1;
+
+	while (mask < last_code_address)
+		mask = mask << 1 | 1;
+	return mask & arch->code_address_mask;
 }
 
 void pu_register_map_init(struct pu_register_map *map, const struct pu_arch *arch,

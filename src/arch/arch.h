@@ -15,6 +15,9 @@ enum {
 	PU_NO_COLUMN = 0xff,
 };
 
+/* One bit for each column from `first` to `last`. */
+#define PU_COLUMNS(first, last) ((2ULL << (last)) - (1ULL << (first)))
+
 /* A bit of perf's register mask and the column that it fills. */
 struct pu_perf_register {
 	uint8_t bit, column;
@@ -29,6 +32,14 @@ struct pu_signal_frame {
 	uint8_t column_count;
 };
 
+/* From a string of code and an array of columns. */
+#define PU_SIGNAL_FRAME(code_string, offset, column_array) \
+	{ \
+		.code = { code_string }, .code_size = sizeof(code_string) - 1, \
+		.registers_offset = (offset), .columns = (column_array), \
+		.column_count = sizeof(column_array) \
+	}
+
 struct pu_arch {
 	const char *name;
 	const char *const *aliases; /* What `uname -m` and perf call it, ended by NULL. */
@@ -39,18 +50,21 @@ struct pu_arch {
 
 	uint8_t pc_column; /* One that DWARF leaves unused, if it has none for the PC. */
 	uint8_t sp_column, fp_column;
-	uint8_t link_column;   /* PU_NO_COLUMN if a call pushes its return address. */
-	uint64_t callee_saved; /* One bit per column that a call leaves alone. */
-	const char *const *column_names;
+	uint8_t link_column;		 /* PU_NO_COLUMN if a call pushes its return address. */
+	uint64_t callee_saved;		 /* One bit per column that a call leaves alone. */
+	const char *const *column_names; /* NULL for a column that we never know. */
 	uint8_t column_count;
 
 	/* Of two entries for one column, the later one wins if the mask has its bit. */
 	const struct pu_perf_register *perf_registers;
 	uint8_t perf_register_count;
 	uint64_t record_mask; /* The sample_regs_user to ask a kernel of this architecture for. */
+	uint64_t optional_record_mask; /* More that is worth having, but that it may refuse. */
 
-	/* The bits of a return address that are address: not a signature, nor the Thumb bit. */
+	/* The bits of a return address that can be address. See pu_arch_return_address_mask(). */
 	uint64_t code_address_mask;
+	uint8_t min_address_bits; /* 0 unless a signature fills the bits that a kernel leaves free.
+				   */
 
 	/* In frame-pointer code, from the frame pointer to the CFA and to the two saved words. */
 	int8_t fp_to_cfa, fp_to_saved_fp, fp_to_return_address;
@@ -62,7 +76,8 @@ struct pu_arch {
 	const struct pu_decoder_ops *decoder;
 };
 
-extern const struct pu_arch pu_arch_x86_64;
+extern const struct pu_arch pu_arch_x86_64, pu_arch_i386, pu_arch_aarch64, pu_arch_arm,
+	pu_arch_riscv64;
 
 /* These return NULL for an architecture that we cannot unwind. */
 const struct pu_arch *pu_arch_by_name(const char *name);
@@ -71,6 +86,13 @@ const struct pu_arch *pu_arch_host(void);
 
 /* What a task runs as, given its sample's PERF_SAMPLE_REGS_ABI. `recorded` may be NULL. */
 const struct pu_arch *pu_arch_of_task(const struct pu_arch *recorded, uint64_t abi);
+
+/*
+ * What clears a return address of its signature and of the Thumb bit, in a process that has no code
+ * above `last_code_address`. No recording tells how wide its kernel's addresses were, but a bit
+ * that no code has is never part of a return address.
+ */
+uint64_t pu_arch_return_address_mask(const struct pu_arch *arch, uint64_t last_code_address);
 
 /* Where each column is among the registers of a sample with a given mask. */
 struct pu_register_map {

@@ -1,0 +1,7 @@
+/* What riscv64's table and decoder share. Columns 1 to 31 are x1 to x31. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* DWARF has no column for the PC. As in the kernel, it takes that of x0, which is always zero. */
+enum { PC, RA, SP, GP, TP, T0, S0 = 8, S1, S2 = 18, S11 = 27 };
