@@ -72,6 +72,7 @@ enum pu_flag {
 	PU_NO_DEMANGLE = 1 << 0,
 	PU_ANY_OWNER = 1 << 1,	   /* Use perf maps and jitdumps whoever owns them. */
 	PU_FULL_CFI_ONLY = 1 << 2, /* Bypass the trace cache and the compact rows, to check them. */
+	PU_NO_FIELDS = 1 << 3, /* Spend no time on the text of tracepoints' fields. */
 };
 
 /* Options of all three levels. NULL stands for the defaults. */
@@ -235,7 +236,6 @@ struct pu_sample {
 struct pu_stats {
 	uint64_t samples; /* A group read counts once, though each member is returned. */
 	uint64_t samples_by_stop[32];
-	uint64_t frames_by_method[16];
 	uint64_t lost_records; /* Samples and other records that the kernel had no room for. */
 	uint64_t throttles;    /* Times that the kernel paused sampling. */
 	uint64_t cache_lookups, cache_misses; /* In the trace cache. */

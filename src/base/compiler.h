@@ -8,6 +8,7 @@
 #define PU_MUST_CHECK __attribute__((warn_unused_result))
 #define PU_ALWAYS_INLINE inline __attribute__((always_inline))
 #define PU_NOINLINE __attribute__((noinline))
+#define PU_PACKED __attribute__((packed))
 #define PU_CLEANUP(function) __attribute__((cleanup(function)))
 
 #define pu_likely(condition) __builtin_expect(!!(condition), 1)

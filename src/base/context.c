@@ -8,7 +8,7 @@
 
 enum {
 	MAX_MESSAGE_SIZE = 2048,
-	KNOWN_FLAGS = PU_NO_DEMANGLE | PU_ANY_OWNER | PU_FULL_CFI_ONLY,
+	KNOWN_FLAGS = PU_NO_DEMANGLE | PU_ANY_OWNER | PU_FULL_CFI_ONLY | PU_NO_FIELDS,
 };
 
 enum pu_status pu_copy_sized(void *ours, size_t our_size, const void *theirs,

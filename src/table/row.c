@@ -23,3 +23,10 @@ void pu_row_unset(struct pu_row *row, uint64_t column)
 	if (old)
 		row->rules[old - row->rules] = row->rules[--row->rule_count];
 }
+
+bool pu_row_is_root(const struct pu_row *row)
+{
+	const struct pu_rule *rule = pu_row_find(row, row->return_column);
+
+	return rule && rule->kind == PU_RULE_UNDEFINED;
+}

@@ -56,3 +56,6 @@ const struct pu_rule *pu_row_find(const struct pu_row *row, uint64_t column);
 /* Adds or replaces a rule. One for a column from PU_MAX_COLUMNS up is ignored. */
 void pu_row_set(struct pu_row *row, struct pu_rule rule);
 void pu_row_unset(struct pu_row *row, uint64_t column);
+
+/* Whether it says that there is no caller. */
+bool pu_row_is_root(const struct pu_row *row);
