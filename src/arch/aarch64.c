@@ -59,4 +59,5 @@ const struct pu_arch pu_arch_aarch64 = {
 	.fp_to_return_address = 8,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.decoder = &pu_decoder_aarch64,
 };

@@ -3,4 +3,14 @@
 
 #include "arch/arch.h"
 
-enum { FP = 29, LR, SP, PC, VG = 46 /* The length of an SVE vector, in units of 64 bits. */ };
+enum {
+	IP0 = 16,
+	IP1,
+	FP = 29,
+	LR,
+	SP,
+	PC,
+	VG = 46 /* The length of an SVE vector, in units of 64 bits. */
+};
+
+extern const struct pu_decoder_ops pu_decoder_aarch64;

@@ -63,4 +63,5 @@ const struct pu_arch pu_arch_arm = {
 	.fp_to_return_address = 4,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.decoder = &pu_decoder_arm,
 };

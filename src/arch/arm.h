@@ -3,4 +3,6 @@
 
 #include "arch/arch.h"
 
-enum { THUMB_FP = 7, A32_FP = 11, SP = 13, LR, PC };
+enum { THUMB_FP = 7, IP = 12, SP, LR, PC };
+
+extern const struct pu_decoder_ops pu_decoder_arm;

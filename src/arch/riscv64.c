@@ -57,4 +57,5 @@ const struct pu_arch pu_arch_riscv64 = {
 	.fp_to_return_address = -8,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.decoder = &pu_decoder_riscv64,
 };

@@ -4,4 +4,6 @@
 #include "arch/arch.h"
 
 /* DWARF has no column for the PC. As in the kernel, it takes that of x0, which is always zero. */
-enum { PC, RA, SP, GP, TP, T0, S0 = 8, S1, S2 = 18, S11 = 27 };
+enum { PC, RA, SP, GP, TP, T0, T1, S0 = 8, S1, A0, S2 = 18, S11 = 27, T3 };
+
+extern const struct pu_decoder_ops pu_decoder_riscv64;
