@@ -1,0 +1,189 @@
+#include "cli/export.h"
+
+#include "base/error.h"
+#include "cli/destination.h"
+#include "cli/view.h"
+
+#include <unistd.h>
+
+enum { KEY_FORMAT = FIRST_COMMAND_KEY, KEY_WEIGHT };
+
+static const struct format *const formats[] = { &folded_format };
+
+struct request {
+	struct input_options *input;
+	const char *path;
+	const struct format *format;
+	bool counts_samples;
+};
+
+static const struct format *format_by_extension(const char *path)
+{
+	size_t length = strlen(path);
+
+	for (size_t i = 0; i < PU_COUNT(formats); i++) {
+		size_t tail = strlen(formats[i]->extension);
+
+		if (length >= tail && strcasecmp(path + length - tail, formats[i]->extension) == 0)
+			return formats[i];
+	}
+	return NULL;
+}
+
+static const struct format *parse_format(const struct argp_state *state, const char *name)
+{
+	for (size_t i = 0; i < PU_COUNT(formats); i++)
+		if (strcmp(formats[i]->name, name) == 0)
+			return formats[i];
+	argp_error(state, "there is no format '%s': use html, folded, pprof, firefox or perf",
+		   name);
+	return NULL;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct request *request = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = request->input;
+		return 0;
+	case 'o':
+		request->path = argument;
+		return 0;
+	case KEY_FORMAT:
+		request->format = parse_format(state, argument);
+		return 0;
+	case KEY_WEIGHT:
+		request->counts_samples = parse_weight(state, argument);
+		return 0;
+	case ARGP_KEY_END:
+		if (!request->format)
+			request->format = format_by_extension(request->path);
+		if (!request->format)
+			argp_error(state, "give --format, or -o with a name that ends in .html, "
+					  ".folded, .pb.gz, .json.gz or .data");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "FILE", 0, "Where to write (default: standard output)", 0 },
+	{ "format", KEY_FORMAT, "NAME", 0, "The format (default: by the extension of FILE)", 0 },
+	WEIGHT_OPTION(KEY_WEIGHT),
+	{ 0 },
+};
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.doc = "Write a flame graph, or a file for another tool.\v"
+	       "Formats:\n"
+	       "  html     .html     An interactive flame graph in one file\n"
+	       "  folded   .folded   Folded stacks, for FlameGraph, inferno and speedscope\n"
+	       "  pprof    .pb.gz    For `go tool pprof`\n"
+	       "  firefox  .json.gz  For the Firefox Profiler\n"
+	       "  perf     .data     perf.data with call chains in place of stack copies",
+	.children = reading_children,
+};
+
+static void mention_other_events(const struct view *view)
+{
+	for (size_t i = 0; i < view->profile.roots.entries.count; i++) {
+		uint32_t other = profile_root(&view->profile, i)->event;
+
+		if (other != view->event->index) {
+			message("this is the profile of %s; --event chooses another, such as %s",
+				view->event->name, view->recording->events[other]->name);
+			return;
+		}
+	}
+}
+
+static enum pu_status write_view(const struct format *format, struct view *view,
+				 const struct destination *destination, struct pu_error *error)
+{
+	struct sink *sink = sink_new(destination->fd, destination->name, format->is_compressed);
+
+	if (!sink)
+		return pu_fail_nomem(error);
+	if (!format->shows_all_events)
+		mention_other_events(view);
+	if (!format->write(view, sink))
+		sink_out_of_memory(sink);
+	return sink_close(sink, error);
+}
+
+static enum pu_status export_profile(const struct request *request, struct input *input,
+				     const struct destination *destination, struct pu_error *error)
+{
+	const struct format *format = request->format;
+	struct view view = { .counts_samples = request->counts_samples,
+			     .profile.flags = format->profile_flags };
+	enum pu_status status = view_read(&view, input, format->needs_moments, error);
+
+	if (input_is_usable(input, status) &&
+	    write_view(format, &view, destination, error) != PU_OK)
+		status = error->status;
+	view_free(&view);
+	return status;
+}
+
+static enum pu_status export_input(const struct request *request, struct input *input,
+				   struct pu_error *error)
+{
+	struct destination destination;
+	enum pu_status status;
+
+	status = destination_open(&destination, request->path, input->path, 0666, error);
+	if (status != PU_OK)
+		return status;
+	if (request->format->is_compressed && isatty(destination.fd))
+		status = pu_fail(error, PU_ERR_INVALID, "%s is not for a terminal: give -o FILE",
+				 request->format->name);
+	else
+		status = export_profile(request, input, &destination, error);
+	if (!input_is_usable(input, status))
+		destination_abandon(&destination);
+	else if (destination_commit(&destination, error) != PU_OK)
+		status = error->status;
+	return status;
+}
+
+static int run_request(const struct request *request)
+{
+	struct pu_error error;
+	enum pu_status status;
+	struct input input;
+
+	status = input_open(&input, request->input, request->format->detail, &error);
+	if (status == PU_OK)
+		status = export_input(request, &input, &error);
+	return input_close(&input, status, &error);
+}
+
+const char *export_extension(const char *path)
+{
+	const struct format *format = format_by_extension(path);
+
+	return format && format->write ? path + strlen(path) - strlen(format->extension) : NULL;
+}
+
+int export_recording(struct input_options *input, const char *path)
+{
+	return run_request(&(struct request){ input, path, format_by_extension(path), false });
+}
+
+int command_export(int argc, char **argv)
+{
+	struct input_options input = { 0 };
+	struct request request = { .input = &input, .path = "-" };
+	int result;
+
+	parse_arguments(&argp, argc, argv, 0, &request);
+	result = run_request(&request);
+	input_options_free(&input);
+	return result;
+}

@@ -1,0 +1,48 @@
+#include "cli/view.h"
+
+#include "base/error.h"
+
+bool parse_weight(const struct argp_state *state, const char *text)
+{
+	if (strcmp(text, "samples") != 0 && strcmp(text, "period") != 0)
+		argp_error(state, "--weight needs 'period' or 'samples', not '%s'", text);
+	return strcmp(text, "samples") == 0;
+}
+
+enum pu_status view_read(struct view *view, struct input *input, bool keeps_moments,
+			 struct pu_error *error)
+{
+	static const struct pu_event no_event = { .name = "none" };
+	const struct pu_sample *sample;
+	enum pu_status status;
+
+	view->title = strcmp(input->path, "-") == 0 ? "standard input" : input->path;
+	view->recording = filter_recording(input->filter);
+	if (input->options->lines)
+		view->profile.flags |= PROFILE_LINES;
+	while ((status = input_next(input, &sample, error)) == PU_OK) {
+		uint32_t stack = profile_add(&view->profile, sample);
+
+		if (stack == PROFILE_FAILED ||
+		    (keeps_moments &&
+		     !pu_array_push(&view->moments,
+				    (struct moment){ sample->time, sample->period, stack })))
+			return pu_fail_nomem(error);
+		if (!view->event || sample->event->index < view->event->index)
+			view->event = sample->event;
+	}
+	if (!view->event)
+		view->event = view->recording->event_count ? view->recording->events[0] : &no_event;
+	return status;
+}
+
+bool input_is_usable(const struct input *input, enum pu_status status)
+{
+	return status == PU_END || (status == PU_ERR_MALFORMED && input->seen);
+}
+
+void view_free(struct view *view)
+{
+	profile_free(&view->profile);
+	pu_array_free(&view->moments);
+}

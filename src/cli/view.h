@@ -1,0 +1,22 @@
+/* Reading a whole recording into a view, for the commands that add samples up. */
+#pragma once
+
+#include "cli/input.h"
+#include "output/format.h"
+
+/* Parses the argument of --weight. Returns whether samples are counted. */
+bool parse_weight(const struct argp_state *state, const char *text);
+#define WEIGHT_OPTION(key) \
+	{ \
+		"weight", key, "period|samples", 0, "What a sample weighs (default: its period)", \
+			0 \
+	}
+
+/* The view's flags and weight must be set. Its event becomes the first that has samples. */
+enum pu_status view_read(struct view *view, struct input *input, bool keeps_moments,
+			 struct pu_error *error);
+
+/* Whether there is something to show after this status: all samples, or those before damage. */
+bool input_is_usable(const struct input *input, enum pu_status status);
+
+void view_free(struct view *view);
