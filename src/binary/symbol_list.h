@@ -1,0 +1,38 @@
+/*
+ * Symbols by address. Push them in any order, finish the list, and then look addresses up from any
+ * thread. Finishing keeps one name for each address, and settles where sizeless symbols end.
+ */
+#pragma once
+
+#include "base/array.h"
+
+/* In rising order of weight: of two aliases, the one whose bits make the greater number wins. */
+enum pu_symbol_trait {
+	PU_SYMBOL_THUMB = 1 << 0,
+	PU_SYMBOL_GLOBAL = 1 << 1,   /* Neither local nor weak. */
+	PU_SYMBOL_IFUNC = 1 << 2,    /* It names what the resolver at this address picks. */
+	PU_SYMBOL_EXPORTED = 1 << 3, /* Global or weak. */
+	PU_SYMBOL_SIZED = 1 << 4,
+};
+
+struct pu_listed_symbol {
+	uint64_t vaddr;
+	const char *name;
+	uint32_t size;	   /* Without PU_SYMBOL_SIZED, the most that it can be. */
+	uint16_t traits;   /* Any of enum pu_symbol_trait. */
+	uint16_t to_outer; /* How many places before it is a symbol that ends after it, or 0. */
+};
+
+struct pu_symbol_list {
+	PU_ARRAY(struct pu_listed_symbol) symbols;
+};
+
+/* Orders by address alone, and keeps the order of aliases. False if memory has run out. */
+PU_MUST_CHECK bool pu_symbol_list_sort(struct pu_symbol_list *list);
+
+/* False if memory has run out. */
+PU_MUST_CHECK bool pu_symbol_list_finish(struct pu_symbol_list *list);
+
+/* The innermost symbol that covers the address, or NULL. */
+const struct pu_listed_symbol *pu_symbol_list_find(const struct pu_symbol_list *list,
+						   uint64_t vaddr);

@@ -1,0 +1,93 @@
+#include "binary/symtab.h"
+
+#include "binary/elf_symbols.h"
+#include "binary/plt.h"
+
+struct pu_symtab {
+	struct pu_symbol_list functions, stubs;
+};
+
+static bool list_functions(struct pu_binary *binary, struct pu_elf *elf,
+			   struct pu_symbol_list *list)
+{
+	struct pu_elf_symbols own = pu_elf_static_symbols(elf);
+	struct pu_elf_symbols dynamic = pu_elf_dynamic_symbols(elf);
+	struct pu_elf *debug_elf;
+
+	if (!pu_elf_list_functions(&own, list))
+		return false;
+	/* A whole .symtab includes the dynamic symbols. What `strip --keep-symbol` leaves does not.
+	 */
+	if (own.count > dynamic.count)
+		return true;
+	debug_elf = pu_binary_debug_elf(binary);
+	if (debug_elf) {
+		struct pu_elf_symbols debug = pu_elf_static_symbols(debug_elf);
+
+		if (!pu_elf_list_functions(&debug, list))
+			return false;
+	}
+	/* Nor does MiniDebugInfo. */
+	return pu_elf_list_functions(&dynamic, list);
+}
+
+struct pu_symtab *pu_symtab_read(struct pu_binary *binary)
+{
+	struct pu_elf *elf = pu_binary_elf(binary);
+	struct pu_symtab *symtab;
+
+	if (!elf)
+		return NULL;
+	symtab = calloc(1, sizeof(*symtab));
+	if (symtab && list_functions(binary, elf, &symtab->functions) &&
+	    pu_symbol_list_finish(&symtab->functions) &&
+	    pu_plt_list_stubs(elf, &symtab->functions, &symtab->stubs) &&
+	    pu_symbol_list_finish(&symtab->stubs))
+		return symtab;
+	pu_symtab_free(symtab);
+	return pu_out_of_memory(binary->context);
+}
+
+void pu_symtab_free(struct pu_symtab *symtab)
+{
+	if (!symtab)
+		return;
+	pu_array_free(&symtab->functions.symbols);
+	pu_array_free(&symtab->stubs.symbols);
+	free(symtab);
+}
+
+size_t pu_symtab_count(const struct pu_symtab *symtab)
+{
+	return symtab ? symtab->functions.symbols.count + symtab->stubs.symbols.count : 0;
+}
+
+static bool find_in(const struct pu_symbol_list *list, uint64_t vaddr, struct pu_symbol *symbol)
+{
+	const struct pu_listed_symbol *found = pu_symbol_list_find(list, vaddr);
+
+	if (!found || !found->name[0])
+		return false;
+	*symbol = (struct pu_symbol){
+		.vaddr = found->vaddr,
+		.size = found->size,
+		.name = found->name,
+		.index = found - list->symbols.items,
+		.is_thumb = found->traits & PU_SYMBOL_THUMB,
+		.is_sizeless = !(found->traits & PU_SYMBOL_SIZED),
+	};
+	return true;
+}
+
+bool pu_symtab_find(const struct pu_symtab *symtab, uint64_t vaddr, struct pu_symbol *symbol)
+{
+	if (!symtab)
+		return false;
+	/* Stubs come first, as mold gives them symbols of its own making. */
+	if (!find_in(&symtab->stubs, vaddr, symbol))
+		return find_in(&symtab->functions, vaddr, symbol);
+	symbol->index += symtab->functions.symbols.count;
+	symbol->is_stub = true;
+	symbol->is_sizeless = false;
+	return true;
+}
