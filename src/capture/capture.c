@@ -1,0 +1,312 @@
+/*
+ * Merges the rings into one stream. A scan reads the clock and then the rings' heads, and passes on
+ * only what is older than that reading. Whatever such a record depends on, like the MMAP of the
+ * code that a sample is in, was written before the record was stamped, so the same scan has seen
+ * it.
+ */
+#include "capture/capture.h"
+
+#include "base/error.h"
+#include "capture/compose.h"
+#include "capture/layout.h"
+#include "capture/off_cpu.h"
+#include "capture/running.h"
+#include "capture/waker.h"
+
+/* Ample time for another CPU to finish a record that it has stamped. */
+#define WRITING_NS (PU_NS_PER_MS / 5)
+
+/* A long wait is reported in parts, so that a stream or a series of files keeps up with it. */
+#define WAIT_PART_NS PU_NS_PER_S
+
+struct capture {
+	struct pu_source source;
+	struct pu_context *context;
+	struct pu_plan plan;
+	struct pu_buffers buffers;
+	struct pu_counters counters;
+	struct pu_waker waker;
+	struct pu_off_cpu off_cpu;
+	PU_ARRAY(struct pu_queued) pending; /* Seen in a ring, but not yet in the queue. */
+	struct pu_queue queue;
+	uint64_t horizon; /* All up to this time is queued. */
+	uint64_t waits_flushed_at, stopped_at;
+	bool has_ended;
+};
+
+static struct capture *capture_of(struct pu_source *source)
+{
+	return PU_CONTAINER(source, struct capture, source);
+}
+
+static struct pu_record read_record(const struct capture *capture,
+				    const struct perf_event_header *header)
+{
+	struct pu_record record = {
+		.bytes = (const uint8_t *)header,
+		.event = capture->source.header.events.items[0],
+		.size = header->size,
+		.type = header->type,
+		.misc = header->misc,
+	};
+	const struct pu_sample_start *sample = (const void *)header;
+	const struct pu_trailer_start *trailer;
+
+	if (record.type == PERF_RECORD_SAMPLE) {
+		record.event = pu_map_get_pointer(&capture->counters.events_by_id, sample->id, 0);
+		record.pid = sample->pid;
+		record.tid = sample->tid;
+		record.time = sample->time;
+		return record;
+	}
+	trailer = (const void *)(record.bytes + record.size - pu_trailer_size(record.event));
+	record.pid = trailer->pid;
+	record.tid = trailer->tid;
+	record.time = trailer->time;
+	/* We never ask for build ids, but the kernel leaks the bit from other events that do. */
+	if (record.type == PERF_RECORD_MMAP2)
+		record.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	return record;
+}
+
+static void count_loss(struct capture *capture, struct pu_ring *ring,
+		       const struct perf_event_header *header)
+{
+	if (ring < capture->buffers.sample_rings && !ring->lost)
+		pu_log(capture->context, PU_LOG_WARNING,
+		       "records of tasks and mappings were lost on CPU %d, so some stacks may be broken",
+		       ring->cpu);
+	ring->lost += ((const struct pu_lost_body *)(header + 1))->count;
+}
+
+static bool drain(struct capture *capture, struct pu_ring *ring)
+{
+	uint64_t head = pu_ring_head(ring);
+
+	if (ring->position < head && ring < capture->buffers.sample_rings)
+		pu_waker_expect_more(&capture->waker);
+	while (ring->position < head) {
+		const struct perf_event_header *header = pu_ring_next(ring);
+		struct pu_queued entry = { read_record(capture, header), ring, ring->position };
+
+		/* An interrupt can write a later record first. Sorting must keep a ring's order. */
+		entry.record.time = ring->newest = PU_MAX(ring->newest, entry.record.time);
+		if (header->type == PERF_RECORD_LOST)
+			count_loss(capture, ring, header);
+		if (!pu_array_push(&capture->pending, entry))
+			return false;
+	}
+	return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct pu_queued *a = left, *b = right;
+
+	if (a->record.time != b->record.time)
+		return PU_COMPARE(a->record.time, b->record.time);
+	return a->ring != b->ring ? PU_COMPARE(a->ring, b->ring) : PU_COMPARE(a->end, b->end);
+}
+
+static bool pass_on(struct capture *capture, struct pu_queued *entry)
+{
+	bool is_dropped;
+
+	if (!pu_counters_find_double(&capture->counters, &entry->record, entry->ring->cpu,
+				     &is_dropped))
+		return false;
+	if (!is_dropped && capture->plan.off_cpu &&
+	    !pu_off_cpu_see(&capture->off_cpu, &entry->record, &is_dropped))
+		return false;
+	if (is_dropped)
+		entry->record.bytes = NULL;
+	else
+		capture->source.bytes_read += entry->record.size;
+	return pu_queue_add(&capture->queue, entry);
+}
+
+static bool queue_up_to(struct capture *capture, uint64_t time)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < capture->buffers.count; i++)
+		if (!drain(capture, &capture->buffers.rings[i]))
+			return false;
+	pu_array_sort(&capture->pending, compare_entries);
+	for (size_t i = 0; i < capture->pending.count; i++) {
+		struct pu_queued *entry = &capture->pending.items[i];
+
+		if (entry->record.time > time)
+			capture->pending.items[kept++] = *entry;
+		else if (!pass_on(capture, entry))
+			return false;
+	}
+	capture->pending.count = kept;
+	return true;
+}
+
+/* A ring that is full may have lost records of which it has not yet been able to tell. */
+static uint64_t untold_losses(const struct capture *capture)
+{
+	uint64_t all = pu_counters_lost(&capture->counters), told = 0;
+
+	for (size_t i = 0; i < capture->buffers.count; i++)
+		told += capture->buffers.rings[i].lost;
+	return all > told ? all - told : 0;
+}
+
+static bool scan(struct capture *capture)
+{
+	capture->horizon =
+		PU_MAX(capture->horizon, pu_clock_now(&capture->plan.clock) - WRITING_NS);
+	if (!queue_up_to(capture, capture->horizon))
+		return false;
+	if (capture->horizon - capture->waits_flushed_at < WAIT_PART_NS)
+		return true;
+	capture->waits_flushed_at = capture->horizon;
+	return pu_off_cpu_flush(&capture->off_cpu, capture->horizon);
+}
+
+static bool scan_last(struct capture *capture)
+{
+	struct pu_record lost = { .event = capture->source.header.events.items[0] };
+	uint64_t count;
+
+	capture->has_ended = true;
+	if (!queue_up_to(capture, UINT64_MAX))
+		return false;
+	lost.time = PU_MAX(capture->stopped_at, capture->queue.newest);
+	count = untold_losses(capture);
+	if (!count)
+		return pu_off_cpu_flush(&capture->off_cpu, lost.time);
+	return pu_compose_lost(&lost, count) && pu_queue_adopt(&capture->queue, &lost);
+}
+
+static void stop_capture(struct pu_source *source)
+{
+	struct capture *capture = capture_of(source);
+
+	if (capture->stopped_at)
+		return;
+	capture->stopped_at = pu_clock_now(&capture->plan.clock);
+	pu_counters_enable(&capture->counters, false);
+	pu_waker_expect_more(&capture->waker);
+}
+
+static enum pu_status refill(struct capture *capture, struct pu_error *error)
+{
+	enum pu_status status = pu_waker_acknowledge(&capture->waker, error);
+
+	if (status)
+		return status;
+	if (!capture->plan.is_system_wide &&
+	    capture->waker.exited == capture->counters.life_fds.all.count)
+		stop_capture(&capture->source);
+	if (!(capture->stopped_at ? scan_last(capture) : scan(capture)))
+		return pu_fail_nomem(error);
+	return PU_OK;
+}
+
+static enum pu_status read_capture(struct pu_source *source, struct pu_window *window,
+				   struct pu_error *error)
+{
+	struct capture *capture = capture_of(source);
+	enum pu_status status;
+
+	if (!pu_queue_lend(&capture->queue, window))
+		return pu_fail_nomem(error);
+	if (!window->records.count && !capture->has_ended) {
+		status = refill(capture, error);
+		if (status)
+			return status;
+		if (!pu_queue_lend(&capture->queue, window))
+			return pu_fail_nomem(error);
+	}
+	if (window->records.count)
+		return PU_OK;
+	return capture->has_ended ? PU_END : PU_AGAIN;
+}
+
+static void release_window(struct pu_source *source, const struct pu_window *window)
+{
+	pu_queue_release(&capture_of(source)->queue, window);
+}
+
+static void close_capture(struct pu_source *source)
+{
+	struct capture *capture = capture_of(source);
+
+	pu_queue_free(&capture->queue);
+	pu_array_free(&capture->pending);
+	pu_off_cpu_clear(&capture->off_cpu);
+	pu_waker_close(&capture->waker);
+	pu_counters_close(&capture->counters);
+	pu_buffers_close(&capture->buffers);
+	pu_plan_destroy(&capture->plan);
+	free(capture);
+}
+
+static const struct pu_source_ops capture_ops = {
+	.read = read_capture,
+	.release = release_window,
+	.stop = stop_capture,
+	.close = close_capture,
+};
+
+/* What changes meanwhile is tracked, and replayed over what /proc says, before the first sample. */
+static enum pu_status start(struct capture *capture, struct pu_error *error)
+{
+	const struct pu_numbers *pids = &capture->counters.pids;
+	const struct pu_plan *plan = &capture->plan;
+	enum pu_status status = PU_OK;
+
+	if (plan->samples_kernel)
+		status = pu_describe_kernel(plan, &capture->queue, capture->context, error);
+	if (!status && plan->is_system_wide)
+		status = pu_describe_all_processes(plan, &capture->queue, error);
+	if (status || plan->options.flags & PU_CAPTURE_FROM_EXEC)
+		return status;
+	for (size_t i = 0; !status && i < pids->all.count; i++)
+		status = pu_describe_process(plan, &capture->queue, pids->all.items[i], error);
+	if (!status)
+		pu_counters_enable(&capture->counters, true);
+	return status;
+}
+
+enum pu_status pu_capture_open(struct pu_context *context, const struct pu_capture_options *options,
+			       struct pu_source **source, struct pu_error *error)
+{
+	struct capture *capture = calloc(1, sizeof(*capture));
+	enum pu_status status;
+
+	if (!capture)
+		return pu_fail_nomem(error);
+	capture->source =
+		(struct pu_source){ .ops = &capture_ops, .name = "capture", .is_live = true };
+	capture->context = context;
+	capture->waker = (struct pu_waker){ .epoll_fd = -1, .timer_fd = -1 };
+	capture->off_cpu = (struct pu_off_cpu){ .plan = &capture->plan, .queue = &capture->queue };
+
+	status = pu_plan_init(&capture->plan, context, options, &capture->source.header, error);
+	if (!status)
+		status = pu_buffers_open(&capture->buffers, &capture->plan, context, error);
+	if (!status)
+		status = pu_counters_open(&capture->counters, &capture->plan, &capture->buffers,
+					  error);
+	if (!status)
+		status = pu_plan_publish(&capture->plan, error);
+	if (!status)
+		status = pu_waker_open(&capture->waker, &capture->counters, error);
+	if (!status)
+		status = start(capture, error);
+	if (status) {
+		close_capture(&capture->source);
+		return status;
+	}
+	/* Small windows give a small ring its space back in good time. */
+	capture->queue.window_bytes =
+		PU_MIN(capture->buffers.sample_rings->size / 8, PU_WINDOW_BYTES);
+	capture->source.poll_fd = capture->waker.epoll_fd;
+	*source = &capture->source;
+	return PU_OK;
+}

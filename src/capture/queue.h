@@ -1,0 +1,34 @@
+/*
+ * Records in their final order, from when they are ready until their window comes back. Then their
+ * space in a ring is released or, if they are of our own making, they are freed.
+ */
+#pragma once
+
+#include "capture/ring.h"
+#include "perfdata/source.h"
+
+struct pu_queued {
+	struct pu_record record; /* With NULL bytes it is not lent, but still holds its space. */
+	struct pu_ring *ring;	 /* NULL if the bytes are from malloc(). */
+	uint64_t end;		 /* The ring's position after it. */
+};
+
+/* All zeros, and a bound for windows, is an empty queue. */
+struct pu_queue {
+	PU_ARRAY(struct pu_queued) entries;
+	size_t released, lent; /* The entries before these. */
+	uint64_t dropped;      /* Entries that were before the array's first. */
+	size_t windows_out;
+	size_t window_bytes;
+	uint64_t newest; /* The last entry's time. */
+};
+
+/* These return false if memory has run out. */
+PU_MUST_CHECK bool pu_queue_add(struct pu_queue *queue, const struct pu_queued *entry);
+/* Takes the record's bytes, which are from malloc(), whatever the result. */
+PU_MUST_CHECK bool pu_queue_adopt(struct pu_queue *queue, const struct pu_record *record);
+/* Leaves the window empty if there is nothing to lend. */
+PU_MUST_CHECK bool pu_queue_lend(struct pu_queue *queue, struct pu_window *window);
+
+void pu_queue_release(struct pu_queue *queue, const struct pu_window *window);
+void pu_queue_free(struct pu_queue *queue);

@@ -1,0 +1,58 @@
+#include "capture/ring.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool pu_ring_map(struct pu_ring *ring, size_t size)
+{
+	size_t page = getpagesize();
+	void *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	ring->control = memory;
+	ring->data = (const uint8_t *)memory + page;
+	ring->size = size;
+	return true;
+}
+
+void pu_ring_unmap(struct pu_ring *ring)
+{
+	if (ring->control)
+		munmap(ring->control, getpagesize() + ring->size);
+	ring->control = NULL;
+}
+
+/*
+ * A 32-bit kernel counts in 32 bits, and a 32-bit program may see half of a 64-bit store. The low
+ * half is right in both cases, and the head is never more than a ring ahead.
+ */
+uint64_t pu_ring_head(const struct pu_ring *ring)
+{
+	uint32_t head = *(volatile __u64 *)&ring->control->data_head;
+
+	atomic_thread_fence(memory_order_acquire);
+	return ring->position + (uint32_t)(head - ring->position);
+}
+
+const struct perf_event_header *pu_ring_next(struct pu_ring *ring)
+{
+	size_t offset = ring->position & (ring->size - 1), room = ring->size - offset;
+	/* The kernel aligns records to 8 bytes, so a header never wraps. */
+	const struct perf_event_header *header = (const void *)(ring->data + offset);
+
+	ring->position += header->size;
+	if (header->size <= room)
+		return header;
+	memcpy(ring->joined, header, room);
+	memcpy(ring->joined + room, ring->data, header->size - room);
+	return (const void *)ring->joined;
+}
+
+void pu_ring_release(struct pu_ring *ring, uint64_t position)
+{
+	atomic_store_explicit((_Atomic __u64 *)&ring->control->data_tail, position,
+			      memory_order_release);
+}
