@@ -1,8 +1,12 @@
 /* What a recording says of itself. It does not change once its source is open. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/array.h"
 #include "base/build_id.h"
+#include "base/cursor.h"
+#include "base/map.h"
+#include "perfdata/format.h"
 #include "perfunwind.h"
 
 #include <linux/perf_event.h>
@@ -26,6 +30,11 @@ struct pu_time_conversion {
 	bool is_short;
 };
 
+struct pu_bytes {
+	const uint8_t *start;
+	size_t size;
+};
+
 struct pu_header {
 	struct pu_recording public;
 	PU_ARRAY(struct pu_perf_event *) events;
@@ -34,7 +43,29 @@ struct pu_header {
 	unsigned elf_machine; /* 0 if the recording does not say. */
 	int clock_id;	      /* Of the records' times; -1 for perf's own clock. */
 	struct pu_time_conversion time_conversion;
-	int64_t finished_at; /* Nanoseconds since 1970, at the latest; 0 if unknown or still going.
-			      */
-	uid_t owner;	     /* Of the file. */
+	/* Nanoseconds since 1970, at the latest; 0 if unknown or still going. */
+	int64_t finished_at;
+	uid_t owner; /* Of the file. */
+
+	/* As they were recorded, for the writer and for tracepoints. Empty if absent. */
+	struct pu_bytes features[PU_FEATURES_OF_PERF_6_1];
+	struct pu_map event_by_id;
+	struct pu_arena arena; /* Holds the events, the features and all text. */
 };
+
+enum { PU_MAX_EVENTS = 1 << 16 };
+
+/* A source calls init, adds what it knows, and calls finish. NULL and false mean out of memory. */
+void pu_header_init(struct pu_header *header);
+struct pu_perf_event *pu_header_add_event(struct pu_header *header,
+					  const struct perf_event_attr *attr);
+PU_MUST_CHECK bool pu_header_add_id(struct pu_header *header, struct pu_perf_event *event,
+				    uint64_t id);
+/* Names the events that have no name yet, and derives the rest of each struct pu_event. */
+PU_MUST_CHECK bool pu_header_finish(struct pu_header *header);
+void pu_header_destroy(struct pu_header *header);
+
+static inline struct pu_perf_event *pu_header_event(const struct pu_header *header, uint64_t id)
+{
+	return pu_map_get_pointer(&header->event_by_id, id, 0);
+}

@@ -8,12 +8,10 @@
 #include "base/build_id.h"
 #include "perfdata/header.h"
 
-/* Types from 64 up are written by perf, not by the kernel. */
-enum { PU_RECORD_BUILD_ID = 67 };
-
 struct pu_record {
 	const uint8_t *bytes; /* From its perf_event_header on. */
 	const struct pu_perf_event *event;
+	const uint8_t *deferred; /* The record with the rest of a sample's call chain, or NULL. */
 	uint64_t time;
 	uint64_t file_offset; /* For messages. */
 	uint32_t size;
@@ -21,6 +19,20 @@ struct pu_record {
 	int32_t pid, tid; /* Of a sample; -1 if not recorded. */
 	uint16_t misc;
 };
+
+/*
+ * Fills in all but `file_offset`, given a whole record and a header with at least one event.
+ * Returns false if the record is too short. A sample of no known event gets NULL for one.
+ */
+bool pu_record_parse(const struct pu_header *header, const uint8_t *bytes,
+		     struct pu_record *record);
+
+static inline struct pu_cursor pu_record_body(const struct pu_header *header,
+					      const struct pu_record *record)
+{
+	return pu_cursor_over(record->bytes + PU_RECORD_HEADER_SIZE,
+			      record->size - PU_RECORD_HEADER_SIZE, header->swap);
+}
 
 /* Where one frame of a call chain came from, in a recording that perfunwind wrote. */
 struct pu_frame_note {
@@ -49,10 +61,25 @@ struct pu_raw_sample {
 
 	bool was_unwound; /* By perfunwind, so `stop` and pu_raw_sample_note() are known. */
 	enum pu_stop stop;
+	struct pu_bytes notes;
+
+	/* Offsets in the record, for the writer. An absent field starts and ends at its place. */
+	uint16_t chain_start, chain_end, registers_start, stack_end, fields_end;
+
+	bool awaits_deferred; /* The chain ended in this cookie, which `chain_length` leaves out. */
+	uint64_t cookie;
 };
 
 bool pu_decode_sample(const struct pu_header *header, const struct pu_record *record,
 		      struct pu_raw_sample *sample);
+
+/* Whether the event is perf's `offcpu-time` in the form that keeps each sample in its raw data. */
+static inline bool pu_event_has_embedded_samples(const struct pu_perf_event *event)
+{
+	return (event->public.flags & PU_EVENT_OFF_CPU) && event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       (event->attr.sample_type & PERF_SAMPLE_RAW);
+}
 
 /* For the chain's user frames, counted from 0. Only if `was_unwound`. */
 struct pu_frame_note pu_raw_sample_note(const struct pu_raw_sample *sample, size_t user_frame);
@@ -109,3 +136,12 @@ bool pu_decode_build_id(const struct pu_header *header, const struct pu_record *
 /* LOST and LOST_SAMPLES. The count is 0 where the record only sums up earlier ones. */
 bool pu_decode_lost(const struct pu_header *header, const struct pu_record *record,
 		    uint64_t *count);
+
+/* CALLCHAIN_DEFERRED. */
+struct pu_deferred_chain {
+	uint64_t cookie, length;
+	const uint8_t *entries;
+};
+
+bool pu_decode_deferred_chain(const struct pu_header *header, const uint8_t *bytes,
+			      struct pu_deferred_chain *chain);

@@ -1,0 +1,108 @@
+#include "perfdata/tracing_data.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+enum { MAX_NAME_SIZE = 256 };
+
+static bool take_text(struct pu_cursor *cursor, const char *text)
+{
+	const uint8_t *bytes = pu_cursor_take(cursor, strlen(text));
+
+	if (bytes && memcmp(bytes, text, strlen(text)) != 0)
+		pu_cursor_fail(cursor);
+	return !cursor->failed;
+}
+
+void pu_tracing_data_open(const struct pu_header *header, struct pu_tracing_data *data)
+{
+	const struct pu_bytes *feature = &header->features[PU_FEATURE_TRACING_DATA];
+	struct pu_cursor *rest = &data->rest;
+
+	*data = (struct pu_tracing_data){ .system = "ftrace" };
+	*rest = pu_cursor_over(feature->start, feature->size, false);
+	take_text(rest, "\027\010Dtracing");
+	pu_cursor_string(rest); /* The version. */
+	data->is_big_endian = pu_cursor_u8(rest);
+	rest->swap = data->is_big_endian != PU_HOST_IS_BIG_ENDIAN;
+	data->long_size = pu_cursor_u8(rest);
+	pu_cursor_u32(rest); /* The page size. */
+	/* "header_page" and "header_event" describe ftrace's own ring buffer. */
+	for (int i = 0; i < 2; i++) {
+		pu_cursor_string(rest);
+		pu_cursor_take(rest, pu_cursor_u64(rest));
+	}
+	data->formats_left = pu_cursor_u32(rest);
+}
+
+/* A format begins "name: sched_switch\nID: 316\n". */
+static void read_name_and_id(struct pu_cursor text, struct pu_tracepoint_format *format)
+{
+	take_text(&text, "name: ");
+	format->name = (struct pu_bytes){ text.next, 0 };
+	while (isgraph(pu_cursor_u8(&text)) && format->name.size < MAX_NAME_SIZE)
+		format->name.size++;
+	format->id = take_text(&text, "ID: ") ? 0 : UINT64_MAX;
+	for (int digit; isdigit(digit = pu_cursor_u8(&text));)
+		format->id = format->id * 10 + (digit - '0');
+}
+
+bool pu_tracing_data_next(struct pu_tracing_data *data, struct pu_tracepoint_format *format)
+{
+	struct pu_cursor *rest = &data->rest, text;
+
+	while (!data->formats_left && !rest->failed) {
+		if (!data->has_systems)
+			data->systems_left = pu_cursor_u32(rest);
+		data->has_systems = true;
+		if (!data->systems_left)
+			return false;
+		data->systems_left--;
+		data->system = pu_cursor_string(rest);
+		data->formats_left = pu_cursor_u32(rest);
+	}
+	text = pu_cursor_split(rest, pu_cursor_u64(rest));
+	if (rest->failed)
+		return false;
+	data->formats_left--;
+	format->system = data->system;
+	format->text = (struct pu_bytes){ text.next, text.left };
+	read_name_and_id(text, format);
+	return true;
+}
+
+static bool collect_names(struct pu_header *header, struct pu_map *name_by_id)
+{
+	struct pu_tracepoint_format format;
+	struct pu_tracing_data data;
+
+	pu_tracing_data_open(header, &data);
+	while (pu_tracing_data_next(&data, &format)) {
+		char name[2 * MAX_NAME_SIZE + 2];
+		const char *copy;
+
+		if (!format.name.size)
+			continue;
+		snprintf(name, sizeof(name), "%.*s:%.*s", MAX_NAME_SIZE, format.system,
+			 (int)format.name.size, (const char *)format.name.start);
+		copy = pu_arena_strdup(&header->arena, name);
+		if (!copy || !pu_map_put_pointer(name_by_id, format.id, 0, copy))
+			return false;
+	}
+	return true;
+}
+
+bool pu_tracing_data_name_events(struct pu_header *header)
+{
+	struct pu_map name_by_id = { 0 };
+	bool ok = collect_names(header, &name_by_id);
+
+	for (size_t i = 0; i < header->events.count; i++) {
+		struct pu_perf_event *event = header->events.items[i];
+
+		if (!event->public.name && event->attr.type == PERF_TYPE_TRACEPOINT)
+			event->public.name = pu_map_get_pointer(&name_by_id, event->attr.config, 0);
+	}
+	pu_map_free(&name_by_id);
+	return ok;
+}

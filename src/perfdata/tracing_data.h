@@ -1,0 +1,27 @@
+/* The tracing data feature: the formats of the recorded tracepoints, as tracefs had them. */
+#pragma once
+
+#include "perfdata/header.h"
+
+struct pu_tracing_data {
+	struct pu_cursor rest;
+	bool is_big_endian;
+	uint8_t long_size;
+	const char *system;
+	uint32_t formats_left, systems_left;
+	bool has_systems; /* The formats of ftrace itself, which come first, are behind. */
+};
+
+struct pu_tracepoint_format {
+	const char *system;
+	struct pu_bytes text, name;
+	uint64_t id; /* The `config` of its events. */
+};
+
+void pu_tracing_data_open(const struct pu_header *header, struct pu_tracing_data *data);
+
+/* Returns false after the last format, or at damage. */
+bool pu_tracing_data_next(struct pu_tracing_data *data, struct pu_tracepoint_format *format);
+
+/* Gives tracepoint events that have no name their format's. Returns false if memory ran out. */
+PU_MUST_CHECK bool pu_tracing_data_name_events(struct pu_header *header);
