@@ -1,5 +1,6 @@
 /* i386. Columns are from the psABI's "DWARF Register Number Mapping". */
 #include "arch/arch.h"
+#include "arch/x86_decode.h"
 #include "base/compiler.h"
 
 #include <elf.h>
@@ -60,4 +61,5 @@ const struct pu_arch pu_arch_i386 = {
 	.fp_to_return_address = 4,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.decoder = &pu_decoder_i386,
 };

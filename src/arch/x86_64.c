@@ -1,5 +1,6 @@
 /* x86-64. Columns are from the psABI's "DWARF Register Number Mapping". */
 #include "arch/arch.h"
+#include "arch/x86_decode.h"
 #include "base/compiler.h"
 
 #include <elf.h>
@@ -23,15 +24,13 @@ static const uint8_t signal_columns[] = {
 	R8, R9, R10, R11, R12, R13, R14, R15, RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP,
 };
 
+enum { MCONTEXT_OFFSET = 40 }; /* In struct ucontext. */
+
 static const struct pu_signal_frame signal_frames[] = {
-	{
-		/* mov $__NR_rt_sigreturn, %rax; syscall */
-		.code = { 0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05 },
-		.code_size = 9,
-		.registers_offset = 40, /* Of uc_mcontext in struct ucontext. */
-		.columns = signal_columns,
-		.column_count = PU_COUNT(signal_columns),
-	},
+	/* mov $__NR_rt_sigreturn, %rax; syscall */
+	PU_SIGNAL_FRAME("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", MCONTEXT_OFFSET, signal_columns),
+	/* The same with %eax. */
+	PU_SIGNAL_FRAME("\xb8\x0f\x00\x00\x00\x0f\x05", MCONTEXT_OFFSET, signal_columns),
 };
 
 const struct pu_arch pu_arch_x86_64 = {
@@ -39,6 +38,7 @@ const struct pu_arch pu_arch_x86_64 = {
 	.aliases = (const char *const[]){ "x86_64", "x86-64", "amd64", "x86", NULL },
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
+	.narrow = &pu_arch_i386,
 	.pc_column = RIP,
 	.sp_column = RSP,
 	.fp_column = RBP,
@@ -56,4 +56,5 @@ const struct pu_arch pu_arch_x86_64 = {
 	.fp_to_return_address = 8,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.decoder = &pu_decoder_x86_64,
 };

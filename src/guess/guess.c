@@ -1,9 +1,14 @@
+/* Chooses among the analyses. A short stack is better than a wrong frame. */
 #include "guess/guess.h"
+
+#include "guess/analyses.h"
 
 #include <stdlib.h>
 
 struct pu_guesser {
-	struct pu_context *context;
+	struct pu_disassembler disassembler;
+	struct pu_explorer explorer;
+	struct pu_arena expressions;
 };
 
 struct pu_guesser *pu_guesser_new(struct pu_context *context)
@@ -11,37 +16,131 @@ struct pu_guesser *pu_guesser_new(struct pu_context *context)
 	struct pu_guesser *guesser = calloc(1, sizeof(*guesser));
 
 	if (guesser)
-		guesser->context = context;
+		guesser->disassembler.context = context;
 	return guesser;
 }
 
 void pu_guesser_free(struct pu_guesser *guesser)
 {
+	if (!guesser)
+		return;
+	pu_disassembler_destroy(&guesser->disassembler);
+	pu_explorer_destroy(&guesser->explorer);
+	pu_arena_free(&guesser->expressions);
 	free(guesser);
+}
+
+static bool open_code(struct pu_guesser *guesser, const struct pu_stance *stance,
+		      struct pu_code *code)
+{
+	pu_disassembler_trim(&guesser->disassembler);
+	return pu_code_init(code, &guesser->disassembler, stance);
+}
+
+static bool is_jit(const struct pu_stance *stance)
+{
+	return stance->place->location.module->kind == PU_MODULE_JIT;
 }
 
 bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table)
 {
-	(void)guesser, (void)stance, (void)has_table;
-	return false;
+	struct pu_code code;
+
+	return open_code(guesser, stance, &code) && pu_is_root(&code, has_table);
+}
+
+static bool is_by_frame_pointer(const struct pu_finding *finding, const struct pu_arch *arch)
+{
+	struct pu_finding usual;
+
+	pu_finding_by_frame_pointer(&usual, arch);
+	return pu_value_equals(finding->return_address, usual.return_address);
+}
+
+static bool read_file_code(struct pu_explorer *explorer, const struct pu_code *code,
+			   struct pu_finding *finding)
+{
+	enum pu_certainty forward = pu_read_to_return(explorer, code, finding);
+	struct pu_finding from_entry;
+	unsigned calls;
+
+	if (forward == PU_FOUND)
+		return true;
+	if (pu_read_from_entry(explorer, code, &from_entry, &calls) <= forward)
+		return forward != PU_NOT_FOUND;
+	*finding = from_entry;
+	return true;
+}
+
+/*
+ * A runtime's calls follow no ABI: a callee may drop its arguments, or build its caller's frame.
+ * So the stack pointer is trusted only where no call is passed, or where there is no frame pointer.
+ */
+static bool read_jit_code(struct pu_explorer *explorer, const struct pu_code *code,
+			  struct pu_finding *finding)
+{
+	unsigned calls;
+
+	if (pu_read_from_entry(explorer, code, finding, &calls) == PU_FOUND &&
+	    (is_by_frame_pointer(finding, code->arch) || (!calls && !code->is_call)))
+		return true;
+	return pu_read_to_return(explorer, code, finding) == PU_FOUND;
+}
+
+/* Runtimes keep a frame pointer for profilers, and all that is known may be where code starts. */
+static void assume_jit_frame(const struct pu_code *code, struct pu_finding *finding)
+{
+	if (code->jit && code->resume == code->jit->start)
+		pu_finding_by_depth(finding, code->arch, 0);
+	else
+		pu_finding_by_frame_pointer(finding, code->arch);
+}
+
+static bool find_frame(struct pu_guesser *guesser, const struct pu_stance *stance,
+		       struct pu_finding *finding)
+{
+	struct pu_explorer *explorer = &guesser->explorer;
+	struct pu_code code;
+	unsigned sets = open_code(guesser, stance, &code) ? pu_code_instruction_sets(&code) : 0;
+
+	while (pu_code_next_set(&code, &sets))
+		if (code.elf ? read_file_code(explorer, &code, finding) :
+			       read_jit_code(explorer, &code, finding))
+			return true;
+	if (is_jit(stance))
+		assume_jit_frame(&code, finding);
+	return is_jit(stance);
 }
 
 bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, struct pu_row *row,
 		  enum pu_method *method)
 {
-	(void)guesser, (void)stance, (void)row, (void)method;
-	return false;
+	struct pu_finding finding;
+
+	if (!find_frame(guesser, stance, &finding))
+		return false;
+	*method = is_by_frame_pointer(&finding, stance->arch) ? PU_METHOD_FRAME_POINTER :
+								PU_METHOD_INSTRUCTIONS;
+	return pu_finding_to_row(&finding, stance->arch, &guesser->expressions, row) ||
+	       pu_out_of_memory(guesser->disassembler.context);
 }
 
 bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *callee,
 		       const struct pu_stance *caller)
 {
-	(void)guesser, (void)callee, (void)caller;
-	return false;
-}
+	struct pu_code from, to;
+	struct pu_row row;
 
-bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row)
-{
-	(void)stance, (void)row;
-	return false;
+	if (!open_code(guesser, caller, &from))
+		return is_jit(caller);
+	pu_code_init(&to, &guesser->disassembler, callee);
+	for (unsigned sets = pu_code_instruction_sets(&from); pu_code_next_set(&from, &sets);) {
+		const struct pu_instruction *call = pu_code_call_before(&from);
+
+		/* A runtime redirects its calls after it has dumped them. */
+		if (call && (!call->has_target || !from.elf ||
+			     pu_can_lead_to(&guesser->explorer, &from, call->target, &to)))
+			return true;
+	}
+	return pu_guess_signal_row(caller, &row) || pu_is_root(&from, true);
 }

@@ -1,0 +1,34 @@
+/* The ways of reading a frame from code. Each takes code whose instruction set has been chosen. */
+#pragma once
+
+#include "guess/explorer.h"
+#include "guess/finding.h"
+
+enum pu_certainty {
+	PU_NOT_FOUND,
+	PU_PLAUSIBLE, /* It takes a computed jump for a tail call, or for a `switch`. */
+	PU_FOUND,
+};
+
+/* Follows the code from the place to a return. This needs no symbols. */
+enum pu_certainty pu_read_to_return(struct pu_explorer *explorer, const struct pu_code *code,
+				    struct pu_finding *finding);
+
+/* Follows the code from the start of its function to the place. `calls` is how many that passed. */
+enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct pu_code *code,
+				     struct pu_finding *finding, unsigned *calls);
+
+/* Whether an address is in one of the linker's tables of stubs. */
+bool pu_is_in_plt(const struct pu_code *code, uint64_t address);
+
+/*
+ * The first entry of .plt enters the dynamic linker with extra words on the stack. Returns whether
+ * the address is that of its jump, and if so the frame as it is there.
+ */
+bool pu_read_plt_header(const struct pu_code *code, uint64_t address, struct pu_finding *finding);
+
+/* Whether code that is called at `entry` can get to where `callee` stands, with no further call. */
+bool pu_can_lead_to(struct pu_explorer *explorer, const struct pu_code *code, uint64_t entry,
+		    const struct pu_code *callee);
+
+bool pu_is_root(const struct pu_code *code, bool has_table);

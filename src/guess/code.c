@@ -1,0 +1,173 @@
+#include "guess/code.h"
+
+#include "binary/symtab.h"
+
+#include <string.h>
+
+enum { MAX_DECODED = 1 << 17 };
+enum { PLAIN_SET = 1, THUMB_SET = 2 };
+
+static void forget_instructions(struct pu_disassembler *disassembler)
+{
+	pu_map_free(&disassembler->decoded);
+	pu_arena_free(&disassembler->arena);
+}
+
+static void close_decoder(struct pu_disassembler *disassembler)
+{
+	if (disassembler->decoder)
+		disassembler->ops->close(disassembler->decoder);
+	disassembler->decoder = NULL;
+}
+
+void pu_disassembler_destroy(struct pu_disassembler *disassembler)
+{
+	close_decoder(disassembler);
+	forget_instructions(disassembler);
+}
+
+void pu_disassembler_trim(struct pu_disassembler *disassembler)
+{
+	if (disassembler->decoded.count > MAX_DECODED)
+		forget_instructions(disassembler);
+}
+
+static void *decoder_for(struct pu_disassembler *disassembler, const struct pu_decoder_ops *ops)
+{
+	if (disassembler->ops != ops)
+		close_decoder(disassembler);
+	disassembler->ops = ops;
+	if (!disassembler->decoder)
+		disassembler->decoder = ops->open();
+	return disassembler->decoder;
+}
+
+bool pu_code_init(struct pu_code *code, struct pu_disassembler *disassembler,
+		  const struct pu_stance *stance)
+{
+	const struct pu_place *place = stance->place;
+
+	*code = (struct pu_code){
+		.disassembler = disassembler,
+		.arch = stance->arch,
+		.binary = place->binary,
+		.elf = place->has_elf_vaddr ? pu_binary_elf(place->binary) : NULL,
+		.jit = place->jit_code,
+		.resume = place->location.elf_vaddr + stance->is_call,
+		.is_call = stance->is_call,
+	};
+	return code->arch->decoder && (code->elf || (code->jit && code->jit->code));
+}
+
+size_t pu_code_read(const struct pu_code *code, uint64_t address, void *buffer, size_t size)
+{
+	const struct pu_jit_code *jit = code->jit;
+
+	if (code->elf)
+		return pu_elf_read(code->elf, address, buffer, size);
+	if (!jit || !jit->code || address - jit->start >= jit->size)
+		return 0;
+	size = PU_MIN(size, jit->size - (address - jit->start));
+	memcpy(buffer, jit->code + (address - jit->start), size);
+	return size;
+}
+
+bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_function *function)
+{
+	const struct pu_jit_code *jit = code->jit;
+	struct pu_symbol symbol;
+
+	if (jit && address - jit->start < jit->size)
+		symbol = (struct pu_symbol){ jit->start, jit->size, jit->name, false };
+	else if (!code->elf || !pu_symtab_find(pu_binary_symtab(code->binary), address, &symbol))
+		return false;
+	*function = (struct pu_function){ .start = symbol.vaddr,
+					  .end = symbol.vaddr + symbol.size,
+					  .name = symbol.name,
+					  .is_thumb = symbol.is_thumb };
+	return true;
+}
+
+unsigned pu_code_instruction_sets(const struct pu_code *code)
+{
+	struct pu_function function;
+
+	if (!code->arch->decoder->has_thumb)
+		return PLAIN_SET;
+	if (pu_code_function(code, pu_code_place(code), &function))
+		return function.is_thumb ? THUMB_SET : PLAIN_SET;
+	return code->resume & 2 ? THUMB_SET : THUMB_SET | PLAIN_SET;
+}
+
+bool pu_code_next_set(struct pu_code *code, unsigned *sets)
+{
+	if (!*sets)
+		return false;
+	code->resume = pu_code_plain(code, code->resume) | !(*sets & PLAIN_SET);
+	*sets &= *sets - 1;
+	return true;
+}
+
+static struct pu_decoded *decode_anew(const struct pu_code *code, uint64_t owner, uint64_t address)
+{
+	struct pu_disassembler *disassembler = code->disassembler;
+	const struct pu_decoder_ops *ops = code->arch->decoder;
+	void *decoder = decoder_for(disassembler, ops);
+	uint8_t bytes[PU_MAX_INSTRUCTION_SIZE];
+	size_t size = pu_code_read(code, pu_code_plain(code, address), bytes, sizeof(bytes));
+	struct pu_decoded decoded = { 0 }, *kept;
+
+	if (!decoder)
+		return pu_out_of_memory(disassembler->context);
+	if (!size || !ops->decode(decoder, bytes, size, address, &decoded.instruction))
+		return NULL;
+	kept = pu_arena_copy(&disassembler->arena, &decoded,
+			     offsetof(struct pu_decoded, instruction.effects) +
+				     decoded.instruction.effect_count * sizeof(struct pu_effect));
+	if (!kept || !pu_map_put_pointer(&disassembler->decoded, owner, address, kept))
+		return pu_out_of_memory(disassembler->context);
+	return kept;
+}
+
+struct pu_decoded *pu_code_decode(const struct pu_code *code, uint64_t address)
+{
+	uint64_t owner = code->elf ? (uintptr_t)code->binary : (uintptr_t)code->jit;
+	struct pu_decoded *known = pu_map_get_pointer(&code->disassembler->decoded, owner, address);
+
+	return known ? known : decode_anew(code, owner, address);
+}
+
+const struct pu_instruction *pu_code_instruction(const struct pu_code *code, uint64_t address)
+{
+	const struct pu_decoded *decoded = pu_code_decode(code, address);
+
+	return decoded ? &decoded->instruction : NULL;
+}
+
+const struct pu_instruction *pu_code_call_before(const struct pu_code *code)
+{
+	const struct pu_instruction *computed = NULL;
+	uint8_t byte;
+
+	for (unsigned sizes = code->arch->decoder->call_sizes; sizes; sizes &= sizes - 1) {
+		unsigned size = pu_lowest_bit(sizes);
+		const struct pu_instruction *call = pu_code_instruction(code, code->resume - size);
+
+		if (!call || call->flow != PU_FLOW_CALL || call->size != size)
+			continue;
+		if (!call->has_target)
+			computed = call;
+		else if (!code->elf || pu_code_read(code, call->target, &byte, 1))
+			return call;
+	}
+	return computed;
+}
+
+bool pu_patterns_match(const struct pu_code_pattern *patterns, const uint8_t *bytes, size_t size)
+{
+	for (; patterns && patterns->size; patterns++)
+		if (size >= patterns->size && bytes[0] == patterns->bytes[0] &&
+		    memcmp(bytes, patterns->bytes, patterns->size) == 0)
+			return true;
+	return false;
+}
