@@ -48,6 +48,9 @@ enum { EXECVE = 11, EXIT = 1, GETPID = 20, KILL = 37, SIGACTION = 174 };
 FUNCTION(_start, "mov fp, #0; mov r0, sp; bl run; udf #0");
 RESTORER(restore_plain, "mov r7, #119; svc #0");
 RESTORER(restore_info, "mov r7, #173; svc #0");
+/* The personality routines that EXIDX entries refer to. Nothing is thrown. */
+FUNCTION(__aeabi_unwind_cpp_pr0, "udf #0");
+FUNCTION(__aeabi_unwind_cpp_pr1, "udf #0");
 #elif defined(__riscv)
 enum { EXECVE = 221, EXIT = 93, GETPID = 172, KILL = 129, SIGACTION = 134 };
 #define REGISTERS(use) use("a0", "a7", "a0", "a1", "a2", "a3")
