@@ -39,34 +39,22 @@ static struct capture *capture_of(struct pu_source *source)
 	return PU_CONTAINER(source, struct capture, source);
 }
 
-static struct pu_record read_record(const struct capture *capture,
-				    const struct perf_event_header *header)
+/* Every record is given the task that was running, and not only a sample. */
+static bool read_record(const struct capture *capture, const void *bytes, struct pu_record *record)
 {
-	struct pu_record record = {
-		.bytes = (const uint8_t *)header,
-		.event = capture->source.header.events.items[0],
-		.size = header->size,
-		.type = header->type,
-		.misc = header->misc,
-	};
-	const struct pu_sample_start *sample = (const void *)header;
 	const struct pu_trailer_start *trailer;
 
-	if (record.type == PERF_RECORD_SAMPLE) {
-		record.event = pu_map_get_pointer(&capture->counters.events_by_id, sample->id, 0);
-		record.pid = sample->pid;
-		record.tid = sample->tid;
-		record.time = sample->time;
-		return record;
-	}
-	trailer = (const void *)(record.bytes + record.size - pu_trailer_size(record.event));
-	record.pid = trailer->pid;
-	record.tid = trailer->tid;
-	record.time = trailer->time;
+	if (!pu_record_parse(&capture->source.header, bytes, record) || !record->event)
+		return false;
+	if (record->type == PERF_RECORD_SAMPLE)
+		return true;
+	trailer = (const void *)(record->bytes + record->size - pu_trailer_size(record->event));
+	record->pid = trailer->pid;
+	record->tid = trailer->tid;
 	/* We never ask for build ids, but the kernel leaks the bit from other events that do. */
-	if (record.type == PERF_RECORD_MMAP2)
-		record.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
-	return record;
+	if (record->type == PERF_RECORD_MMAP2)
+		record->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	return true;
 }
 
 static void count_loss(struct capture *capture, struct pu_ring *ring,
@@ -87,7 +75,10 @@ static bool drain(struct capture *capture, struct pu_ring *ring)
 		pu_waker_expect_more(&capture->waker);
 	while (ring->position < head) {
 		const struct perf_event_header *header = pu_ring_next(ring);
-		struct pu_queued entry = { read_record(capture, header), ring, ring->position };
+		struct pu_queued entry = { .ring = ring, .end = ring->position };
+
+		if (!read_record(capture, header, &entry.record))
+			continue;
 
 		/* An interrupt can write a later record first. Sorting must keep a ring's order. */
 		entry.record.time = ring->newest = PU_MAX(ring->newest, entry.record.time);
@@ -243,6 +234,7 @@ static void close_capture(struct pu_source *source)
 	pu_counters_close(&capture->counters);
 	pu_buffers_close(&capture->buffers);
 	pu_plan_destroy(&capture->plan);
+	pu_header_destroy(&source->header);
 	free(capture);
 }
 
@@ -283,6 +275,7 @@ enum pu_status pu_capture_open(struct pu_context *context, const struct pu_captu
 		return pu_fail_nomem(error);
 	capture->source =
 		(struct pu_source){ .ops = &capture_ops, .name = "capture", .is_live = true };
+	pu_header_init(&capture->source.header);
 	capture->context = context;
 	capture->waker = (struct pu_waker){ .epoll_fd = -1, .timer_fd = -1 };
 	capture->off_cpu = (struct pu_off_cpu){ .plan = &capture->plan, .queue = &capture->queue };

@@ -31,8 +31,7 @@ static enum pu_status open_one(struct pu_counters *counters, struct pu_perf_even
 	counters->fds.all.items[counters->fds.all.count++] = fd;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return pu_fail_errno(error, "cannot connect %s to its ring", event->public.name);
-	if (!pu_array_push(&event->ids, id) ||
-	    !pu_map_put_pointer(&counters->events_by_id, id, 0, event))
+	if (!pu_header_add_id(counters->plan->header, event, id))
 		return pu_fail_nomem(error);
 	return PU_OK;
 }
@@ -151,7 +150,6 @@ void pu_counters_close(struct pu_counters *counters)
 	pu_array_free(&counters->fds.all);
 	pu_array_free(&counters->life_fds.all);
 	pu_array_free(&counters->pids.all);
-	pu_map_free(&counters->events_by_id);
 	pu_map_free(&counters->first_ids);
 }
 

@@ -11,7 +11,6 @@ struct pu_counters {
 	struct pu_numbers fds;
 	struct pu_numbers life_fds; /* Each hangs up once a task and its offspring have exited. */
 	struct pu_numbers pids;	    /* The processes of the tasks that were asked for. */
-	struct pu_map events_by_id;
 
 	/* A thread that starts while we attach may both inherit an event and be given its own. */
 	bool may_overlap;

@@ -186,15 +186,13 @@ static struct pu_perf_event *list_event(struct pu_plan *plan, const char *name, 
 					const struct perf_event_attr *attr)
 {
 	size_t size = strlen(name) + strlen(suffix) + 1;
-	struct pu_perf_event *event = pu_arena_alloc(&plan->arena, sizeof(*event));
-	char *full_name = pu_arena_alloc(&plan->arena, size);
+	struct pu_perf_event *event = pu_header_add_event(plan->header, attr);
+	char *full_name = pu_arena_alloc(&plan->header->arena, size);
 
-	if (!event || !full_name || !pu_array_push(&plan->header->events, event))
+	if (!event || !full_name)
 		return NULL;
 	snprintf(full_name, size, "%s%s", name, suffix);
 	event->public.name = full_name;
-	event->public.index = plan->header->events.count - 1;
-	event->attr = *attr;
 	plan->samples_kernel |= !attr->exclude_kernel;
 	return event;
 }
@@ -236,7 +234,7 @@ static enum pu_status add_events(struct pu_plan *plan, const struct perf_event_a
 			       status;
 	}
 	for (; !status && *lists; lists++) {
-		char *rest = pu_arena_strdup(&plan->arena, *lists);
+		char *rest = pu_arena_strdup(&plan->header->arena, *lists);
 
 		if (!rest)
 			return pu_fail_nomem(error);
@@ -262,7 +260,8 @@ static enum pu_status add_off_cpu(struct pu_plan *plan, struct perf_event_attr a
 		return status;
 	plan->off_cpu = list_event(plan, "off-cpu", "", &attr);
 	plan->preempted = preempted = list_event(plan, "preempted", "", &attr);
-	if (!plan->off_cpu || !preempted || !pu_array_push(&preempted->ids, PREEMPTED_ID))
+	if (!plan->off_cpu || !preempted ||
+	    !pu_header_add_id(plan->header, preempted, PREEMPTED_ID))
 		return pu_fail_nomem(error);
 	return PU_OK;
 }
@@ -285,7 +284,7 @@ static void plan_tracking(struct pu_plan *plan, const struct perf_event_attr *mo
 
 static enum pu_status describe_machine(struct pu_plan *plan, struct pu_error *error)
 {
-	struct utsname *host = pu_arena_alloc(&plan->arena, sizeof(*host));
+	struct utsname *host = pu_arena_alloc(&plan->header->arena, sizeof(*host));
 	struct pu_clock wall = { .id = CLOCK_REALTIME };
 
 	if (!host || uname(host))
@@ -297,7 +296,6 @@ static enum pu_status describe_machine(struct pu_plan *plan, struct pu_error *er
 		.command_line = "",
 		.wall_clock_offset = pu_clock_now(&wall) - pu_clock_now(&plan->clock),
 	};
-	plan->header->clock_id = plan->clock.id;
 	plan->header->owner = geteuid();
 	return PU_OK;
 }
@@ -342,35 +340,17 @@ enum pu_status pu_plan_init(struct pu_plan *plan, struct pu_context *context,
 enum pu_status pu_plan_publish(struct pu_plan *plan, struct pu_error *error)
 {
 	struct pu_header *header = plan->header;
-	const struct pu_event **events =
-		pu_arena_alloc(&plan->arena, header->events.count * sizeof(*events));
-	enum pu_status status;
-	size_t size = 0;
+	enum pu_status status = pu_tracefs_describe(header, error);
 
-	if (!events)
-		return pu_fail_nomem(error);
 	/* The tracking event is not listed: its ids and its records count as the first event's. */
 	ask_for_tasks(&header->events.items[0]->attr, plan->tracking.ksymbol);
-	for (size_t i = 0; i < header->events.count; i++) {
-		struct pu_perf_event *event = header->events.items[i];
-
-		event->attr.context_switch = false; /* They are not passed on. */
-		event->public.sample_type = event->attr.sample_type;
-		events[i] = &event->public;
-	}
-	header->public.events = events;
-	header->public.event_count = header->events.count;
-	status = pu_tracefs_describe(header, &plan->tracing_data, &size, error);
-	return status;
+	for (size_t i = 0; i < header->events.count; i++)
+		header->events.items[i]->attr.context_switch = false; /* They are not passed on. */
+	return status || pu_header_finish(header) ? status : pu_fail_nomem(error);
 }
 
 void pu_plan_destroy(struct pu_plan *plan)
 {
-	for (size_t i = 0; i < plan->header->events.count; i++)
-		pu_array_free(&plan->header->events.items[i]->ids);
-	pu_array_free(&plan->header->events);
 	pu_array_free(&plan->online_cpus.all);
 	pu_array_free(&plan->sampled_cpus.all);
-	pu_arena_free(&plan->arena);
-	free(plan->tracing_data);
 }

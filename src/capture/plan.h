@@ -21,11 +21,9 @@ struct pu_plan {
 	size_t opened_count; /* The header's events that the kernel samples. They come first. */
 	const struct pu_perf_event *off_cpu, *preempted; /* NULL without PU_CAPTURE_OFF_CPU. */
 	struct perf_event_attr tracking;		 /* The event for MMAP, COMM and FORK. */
-	struct pu_arena arena;
-	char *tracing_data;
 };
 
-/* `plan` and `header` start as zeros. Destroy the plan even after a failure. */
+/* `plan` starts as zeros, and `header` empty. Destroy the plan even after a failure. */
 enum pu_status pu_plan_init(struct pu_plan *plan, struct pu_context *context,
 			    const struct pu_capture_options *options, struct pu_header *header,
 			    struct pu_error *error);

@@ -105,23 +105,25 @@ static bool put_description(FILE *out, const struct pu_header *header, uint32_t 
 	return !ferror(out);
 }
 
-enum pu_status pu_tracefs_describe(const struct pu_header *header, char **data, size_t *size,
-				   struct pu_error *error)
+enum pu_status pu_tracefs_describe(struct pu_header *header, struct pu_error *error)
 {
+	struct pu_bytes *feature = &header->features[PU_FEATURE_TRACING_DATA];
 	enum pu_status status = PU_OK;
 	uint32_t count = 0;
+	char *data = NULL;
 	FILE *out;
 
 	for (size_t i = 0; i < header->events.count; i++)
 		count += header->events.items[i]->attr.type == PERF_TYPE_TRACEPOINT;
 	if (!count)
 		return PU_OK;
-	out = open_memstream(data, size);
+	out = open_memstream(&data, &feature->size);
 	if (!out)
 		return pu_fail_nomem(error);
 	if (!put_description(out, header, count))
 		status = pu_fail_errno(error, "cannot read the formats in %s", events_folder());
-	if ((fclose(out) || !*data) && !status)
-		status = pu_fail_nomem(error);
-	return status;
+	if (fclose(out) == 0 && data)
+		feature->start = pu_arena_copy(&header->arena, data, feature->size);
+	free(data);
+	return status || feature->start ? status : pu_fail_nomem(error);
 }
