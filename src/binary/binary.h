@@ -55,15 +55,17 @@ struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid);
 void pu_binary_retain(struct pu_binary *binary);
 void pu_binary_release(struct pu_binary *binary);
 
-/* "[vdso]" names another file in a 32-bit task. Other binaries are returned as they are. */
-struct pu_binary *pu_binary_for_word_size(struct pu_binary *binary, unsigned word_size);
-
 /* The file, or NULL. The first call looks for it, and logs why if it cannot be used. */
 struct pu_elf *pu_binary_elf(struct pu_binary *binary);
 enum pu_binary_state pu_binary_state(struct pu_binary *binary);
+/* A sentence that says why the file cannot be used, or NULL if it can. */
+const char *pu_binary_problem(struct pu_binary *binary);
 
 /* The separate debug file, or NULL. The first call looks for it. */
 struct pu_elf *pu_binary_debug_elf(struct pu_binary *binary);
+
+/* MiniDebugInfo: the small symbol table that a stripped file carries compressed, or NULL. */
+struct pu_elf *pu_binary_mini_debug_elf(struct pu_binary *binary);
 
 /*
  * A file that the binary's debug information names: dwz's, by its build id, or a .dwo or .dwp, with
@@ -74,6 +76,10 @@ struct pu_elf *pu_binary_companion_elf(struct pu_binary *binary, const char *pat
 
 /*
  * Opens the kallsyms text of the recorded kernel, given any PU_MODULE_KERNEL binary, or returns -1.
- * Without `same_boot` it may be of another boot: relocate it, and distrust its modules.
+ * For the kernel itself it prefers a copy, as /proc/kallsyms is slow to read; for the others, the
+ * text that is right about modules. Without `same_boot`, relocate it and distrust its modules.
  */
 int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot);
+
+/* pu_catalog_mapped() has already chosen the vdso, so this returns the binary as it is. */
+struct pu_binary *pu_binary_for_word_size(struct pu_binary *binary, unsigned word_size);

@@ -1,8 +1,9 @@
-/* An open ELF file. Any number of threads may call these, and what they yield lasts with the file.
- */
+/* An open ELF file. Any thread may call these, and what they yield lasts as long as the file. */
 #pragma once
 
 #include "base/build_id.h"
+#include "base/context.h"
+#include "binary/image.h"
 
 #include <libelf.h>
 #include <pthread.h>
@@ -18,7 +19,7 @@ struct pu_section {
 
 struct pu_segment {
 	uint32_t type, flags;
-	uint64_t file_offset, vaddr, file_size;
+	uint64_t file_offset, vaddr, file_size, memory_size;
 };
 
 struct pu_elf {
@@ -30,9 +31,39 @@ struct pu_elf {
 	const struct pu_segment *segments;
 	size_t segment_count;
 
-	Elf *handle; /* libelf loads on demand and does not lock: hold `lock` to use this. */
+	/*
+	 * libelf does not lock: hold `lock` to use this. It sees the headers, and the sections that
+	 * have been loaded. The functions below need neither.
+	 */
+	Elf *handle;
 	pthread_mutex_t lock;
+
+	struct pu_context *context;
+	struct pu_image image;
+	struct pu_elf_section *sections;
+	size_t section_count;
 };
+
+/*
+ * Takes over the file's descriptor, which only a mirror keeps. Both return NULL if the bytes are
+ * not ELF or memory has run out.
+ */
+struct pu_elf *pu_elf_open(struct pu_context *context, struct pu_file *file, bool is_mirrored);
+/* Takes over an image that is allocated or borrowed. */
+struct pu_elf *pu_elf_from_image(struct pu_context *context, const char *name,
+				 struct pu_image image);
+/* Opens the MiniDebugInfo inside a file, or returns NULL. */
+struct pu_elf *pu_elf_open_mini_debug(struct pu_elf *elf);
+void pu_elf_close(struct pu_elf *elf);
+
+/* Whether a section has bytes in this file. It reads none of them. */
+bool pu_elf_has_section(const struct pu_elf *elf, const char *name);
+
+/* False for a separate debug file, which keeps the code's addresses but not its bytes. */
+bool pu_elf_has_code(const struct pu_elf *elf);
+
+/* Makes a section visible through `handle`. False if its bytes cannot be read. */
+bool pu_elf_load_section(struct pu_elf *elf, size_t index);
 
 /* Decompressed if need be. False if the section is absent, empty or has no bytes in this file. */
 bool pu_elf_section(struct pu_elf *elf, const char *name, struct pu_section *section);
@@ -46,6 +77,5 @@ bool pu_elf_rest_of_segment(struct pu_elf *elf, uint64_t vaddr, struct pu_sectio
 /* Copies loaded bytes, such as code. Returns how many there were. */
 size_t pu_elf_read(struct pu_elf *elf, uint64_t vaddr, void *buffer, size_t size);
 
-/* The address of code at a file offset. Of segments that share a page, the executable one counts.
- */
+/* The address of code at a file offset. Of segments sharing a page, the executable one counts. */
 bool pu_elf_code_vaddr(const struct pu_elf *elf, uint64_t file_offset, uint64_t *vaddr);

@@ -1,0 +1,212 @@
+#include "binary/kernel.h"
+
+#include "base/cursor.h"
+#include "binary/search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The kernel's first symbols lie within this much text, after any per-CPU variables. */
+enum { KALLSYMS_HEAD_SIZE = 64 << 10, KALLSYMS_BLOCK_SIZE = 4 << 10 };
+
+struct pu_build_id pu_running_kernel_id(void)
+{
+	char bytes[4096];
+	size_t size = pu_read_system_file(bytes, sizeof(bytes), "/sys/kernel/notes");
+	struct pu_cursor notes = pu_cursor_over(bytes, size, false);
+
+	while (notes.left) {
+		uint64_t name_size = pu_cursor_u32(&notes);
+		uint64_t value_size = pu_cursor_u32(&notes);
+		uint32_t type = pu_cursor_u32(&notes);
+		const uint8_t *name = pu_cursor_take(&notes, (name_size + 3) & ~3ULL);
+		const uint8_t *value = pu_cursor_take(&notes, (value_size + 3) & ~3ULL);
+
+		if (name && value && type == NT_GNU_BUILD_ID && name_size == sizeof("GNU") &&
+		    memcmp(name, "GNU", name_size) == 0)
+			return pu_build_id_from(value, value_size);
+	}
+	return (struct pu_build_id){ 0 };
+}
+
+struct pu_build_id pu_kernel_build_id(const struct pu_entry *entry)
+{
+	if (entry->identity.build_id.size)
+		return entry->identity.build_id;
+	if (entry->catalog->is_live && entry->binary.reference_symbol)
+		return pu_running_kernel_id();
+	return pu_catalog_listing(entry->catalog, entry->path).id;
+}
+
+static const struct pu_entry *kernel_of(struct pu_catalog *catalog)
+{
+	const struct pu_entry *kernel;
+
+	pthread_mutex_lock(&catalog->lock);
+	kernel = catalog->kernel;
+	pthread_mutex_unlock(&catalog->lock);
+	return kernel;
+}
+
+static struct pu_build_id recorded_kernel_id(struct pu_catalog *catalog)
+{
+	const struct pu_entry *kernel = kernel_of(catalog);
+
+	return kernel ? pu_kernel_build_id(kernel) : pu_catalog_listing(catalog, PU_KERNEL_NAME).id;
+}
+
+int64_t pu_boot_time(void)
+{
+	struct timespec now, uptime;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return pu_nanoseconds(now) - pu_nanoseconds(uptime);
+}
+
+static bool ended_in_this_boot(const struct pu_catalog *catalog)
+{
+	return !catalog->header || !catalog->header->finished_at ||
+	       catalog->header->finished_at > pu_boot_time();
+}
+
+bool pu_is_running_kernel(struct pu_catalog *catalog)
+{
+	struct pu_build_id recorded, running;
+	const char *release;
+	struct utsname host;
+
+	if (!catalog->header || catalog->is_live)
+		return true;
+	recorded = recorded_kernel_id(catalog);
+	running = pu_running_kernel_id();
+	if (recorded.size && running.size)
+		return pu_build_id_equal(&recorded, &running);
+	/* A killed perf writes no features, so nothing names its machine or its kernel. */
+	release = catalog->header->public.os_release;
+	if (!release || !*release)
+		return false;
+	return !catalog->is_other_machine && uname(&host) == 0 &&
+	       strcmp(release, host.release) == 0;
+}
+
+/*
+ * The address of one of the kernel's first symbols, or with NULL of its first function. It is 0 if
+ * there is none or addresses are hidden. Little is read, as each line of /proc/kallsyms is slow.
+ */
+static uint64_t early_address(int fd, const char *symbol)
+{
+	char text[KALLSYMS_HEAD_SIZE + 1];
+	char *line = text;
+	size_t size = 0;
+	size_t count;
+
+	while (size < KALLSYMS_HEAD_SIZE &&
+	       (count = pu_read_at(fd, text + size, KALLSYMS_BLOCK_SIZE, size))) {
+		size += count;
+		text[size] = '\0';
+		for (char *end; (end = strchr(line, '\n')); line = end + 1) {
+			char *rest;
+			uint64_t address;
+
+			*end = '\0';
+			address = strtoull(line, &rest, 16);
+			if (end - rest > 3 && (symbol ? strcmp(rest + 3, symbol) == 0 :
+							rest[1] == 'T' || rest[1] == 't'))
+				return address;
+		}
+		if (count < KALLSYMS_BLOCK_SIZE)
+			break;
+	}
+	return 0;
+}
+
+static int unless_hidden(int fd)
+{
+	if (fd < 0 || early_address(fd, NULL))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int pu_open_running_kallsyms(void)
+{
+	return unless_hidden(open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+}
+
+/* Each boot puts the kernel at a random address, so the same address means the same boot. */
+static bool is_at_recorded_address(struct pu_catalog *catalog, int fd)
+{
+	const struct pu_entry *kernel = kernel_of(catalog);
+
+	return kernel && kernel->binary.reference_address &&
+	       early_address(fd, kernel->binary.reference_symbol) ==
+		       kernel->binary.reference_address;
+}
+
+static int open_named_copy(struct pu_catalog *catalog)
+{
+	const char *path = catalog->context->options.kallsyms;
+	struct pu_file file;
+
+	if (pu_file_open(&file, NULL, "%s", path))
+		return file.fd;
+	if (strcmp(path, "/proc/kallsyms") == 0)
+		return pu_open_running_kallsyms();
+	pu_log(catalog->context, PU_LOG_WARNING, "%s: %s", path, pu_file_error(errno));
+	return -1;
+}
+
+static int open_copy(struct pu_catalog *catalog)
+{
+	const char *symfs = catalog->context->options.symfs;
+	struct pu_build_id id = recorded_kernel_id(catalog);
+	struct pu_file file;
+
+	if (symfs && pu_file_open(&file, symfs, "/proc/kallsyms") && unless_hidden(file.fd) >= 0)
+		return file.fd;
+	if (!id.size && pu_is_running_kernel(catalog))
+		id = pu_running_kernel_id();
+	for (const char *const *cache = catalog->caches; *cache; cache++)
+		if (pu_open_cached(&file, catalog, *cache, &id, "kallsyms") &&
+		    unless_hidden(file.fd) >= 0)
+			return file.fd;
+	return -1;
+}
+
+static void report_no_kallsyms(struct pu_catalog *catalog, bool is_running)
+{
+	if (is_running)
+		pu_log(catalog->context, PU_LOG_WARNING,
+		       "kernel frames have no names, as /proc/kallsyms hides its addresses: run as "
+		       "root, or see kernel.kptr_restrict and kernel.perf_event_paranoid");
+	else
+		pu_log(catalog->context, PU_LOG_WARNING,
+		       "kernel frames have no names, as the recording is not of the running kernel: "
+		       "give a copy of its /proc/kallsyms with --kallsyms");
+}
+
+int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot)
+{
+	struct pu_catalog *catalog = pu_entry_of(binary)->catalog;
+	bool is_named = catalog->context->options.kallsyms;
+	bool is_running = !is_named && pu_is_running_kernel(catalog);
+	bool is_this_boot = is_running && !catalog->is_other_machine && ended_in_this_boot(catalog);
+	int fd = -1;
+
+	/* A copy may be older than a module, and an archive's copy is the one to agree with. */
+	if (is_this_boot && !binary->reference_symbol && !catalog->context->options.symfs)
+		fd = pu_open_running_kallsyms();
+	if (fd < 0)
+		fd = is_named ? open_named_copy(catalog) : open_copy(catalog);
+	if (fd < 0 && is_running)
+		fd = pu_open_running_kallsyms();
+	if (fd < 0 && !is_named && !atomic_exchange(&catalog->lacks_kallsyms, true))
+		report_no_kallsyms(catalog, is_running);
+	*same_boot = fd >= 0 && is_at_recorded_address(catalog, fd);
+	return fd;
+}

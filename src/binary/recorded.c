@@ -1,0 +1,275 @@
+/*
+ * Finding the file that a recording mapped, and no other. A build id settles it. Without one, the
+ * file at the recorded path is refused on any evidence that it is another, and a copy that the
+ * user points to is trusted.
+ */
+#include "arch/arch.h"
+#include "binary/search.h"
+
+#include <errno.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+
+#define REMEDY "give a copy of the recorded file with --binary-dir or --symfs"
+
+enum { MIN_PAGE_SIZE = 4 << 10, MAX_PAGE_SIZE = 64 << 10 };
+
+struct file_search {
+	struct pu_search search;
+	struct pu_listing listing; /* Empty if the mapping has its own build id. */
+	bool is_deleted;
+	bool is_id_misleading;
+	char path[PATH_MAX];
+};
+
+bool pu_strip_deleted(const char *recorded, char path[PATH_MAX])
+{
+	static const char mark[] = " (deleted)";
+	size_t length = strlen(recorded);
+	bool is_deleted =
+		length > strlen(mark) && strcmp(recorded + length - strlen(mark), mark) == 0;
+
+	snprintf(path, PATH_MAX, "%.*s", (int)(length - (is_deleted ? strlen(mark) : 0)), recorded);
+	return is_deleted;
+}
+
+bool pu_is_same_inode(const struct pu_identity *identity, const struct pu_file *file)
+{
+	long room = 0; /* The request is declared with a long, but file systems store an int. */
+	uint32_t generation;
+
+	if (!identity->inode || identity->inode != file->status.st_ino)
+		return false;
+	if (!identity->generation || ioctl(file->fd, FS_IOC_GETVERSION, &room) != 0)
+		return true;
+	memcpy(&generation, &room, sizeof(generation));
+	return !generation || generation == (uint32_t)identity->generation;
+}
+
+bool pu_is_other_inode(const struct pu_identity *identity, const struct pu_file *file)
+{
+	/* Overlays, btrfs and reboots all change device numbers, so another one proves nothing. */
+	return identity->inode && identity->device_major == major(file->status.st_dev) &&
+	       identity->device_minor == minor(file->status.st_dev) &&
+	       !pu_is_same_inode(identity, file);
+}
+
+bool pu_runs_on_recorded_machine(const struct pu_catalog *catalog, const struct pu_elf *elf)
+{
+	const char *name = catalog->context->options.arch;
+	const struct pu_arch *arch;
+
+	if (!catalog->header)
+		return true;
+	if (!name)
+		name = catalog->header->public.arch;
+	arch = name ? pu_arch_by_name(name) : NULL;
+	/* `linux32 perf record` names the narrow architecture, whatever its tasks are. */
+	return !arch || elf->machine == arch->elf_machine ||
+	       (arch->narrow && elf->machine == arch->narrow->elf_machine) ||
+	       (arch->wide && elf->machine == arch->wide->elf_machine);
+}
+
+static bool is_plausible(struct pu_search *search, struct pu_elf *elf)
+{
+	return search->id.size || pu_runs_on_recorded_machine(search->entry->catalog, elf);
+}
+
+/* A loader maps the pages of one segment, or first reserves the span of them all. */
+static bool fits_mapping(const struct pu_entry *entry, const struct pu_elf *elf, uint64_t page_size)
+{
+	uint64_t mask = page_size - 1;
+	uint64_t span_start = UINT64_MAX;
+	uint64_t span_end = 0;
+
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const struct pu_segment *segment = &elf->segments[i];
+		uint64_t end = (segment->file_offset + segment->file_size + mask) & ~mask;
+
+		if (segment->type != PT_LOAD)
+			continue;
+		if ((segment->file_offset & ~mask) == entry->mapped_offset &&
+		    end - entry->mapped_offset == entry->mapped_length)
+			return true;
+		span_start = PU_MIN(span_start, segment->vaddr & ~mask);
+		span_end = (segment->vaddr + segment->memory_size + mask) & ~mask;
+	}
+	return !entry->mapped_offset && span_end - span_start == entry->mapped_length;
+}
+
+static const char *evidence_in_contents(const struct pu_entry *entry, const struct pu_elf *elf,
+					bool is_same_inode)
+{
+	if (!pu_runs_on_recorded_machine(entry->catalog, elf))
+		return "it is for another architecture";
+	if (is_same_inode || !entry->catalog->is_other_machine)
+		return NULL;
+	for (uint64_t page_size = MIN_PAGE_SIZE; page_size <= MAX_PAGE_SIZE; page_size *= 4)
+		if (fits_mapping(entry, elf, page_size))
+			return NULL;
+	return "its segments differ from those on the recorded machine";
+}
+
+static const char *evidence_in_inode(const struct file_search *wanted, const struct pu_file *file)
+{
+	const struct pu_entry *entry = wanted->search.entry;
+	const struct pu_catalog *catalog = entry->catalog;
+	int64_t finished_at = catalog->header ? catalog->header->finished_at : 0;
+
+	if (wanted->is_deleted)
+		return "that was deleted, and this has taken its place";
+	if (finished_at && pu_nanoseconds(file->status.st_mtim) > finished_at)
+		return "it was modified after the recording";
+	if (!catalog->is_other_machine && pu_is_other_inode(&entry->identity, file))
+		return "it has been replaced since it was mapped";
+	if ((wanted->listing.is_disputed || catalog->is_live) && entry->identity.inode &&
+	    !pu_is_same_inode(&entry->identity, file))
+		return "the process had another file at this path";
+	return NULL;
+}
+
+/*
+ * perf reads build ids as it ends, by path. So if a file was replaced while it ran, it lists the
+ * path twice, both times with the id of the replacement.
+ */
+static bool was_replaced_while_recording(const struct file_search *wanted,
+					 const struct pu_file *file)
+{
+	const struct pu_entry *entry = wanted->search.entry;
+
+	return wanted->listing.is_repeated && entry->catalog->is_this_machine &&
+	       pu_is_other_inode(&entry->identity, file);
+}
+
+static bool refuse(struct pu_entry *entry, const struct pu_elf *elf, const char *evidence)
+{
+	pu_entry_fail(entry, PU_BINARY_CHANGED, "%s is not the recorded file: %s; " REMEDY,
+		      elf->path, evidence);
+	return false;
+}
+
+static bool check_build_id(struct file_search *wanted, const struct pu_elf *elf, bool was_replaced)
+{
+	char ours[PU_BUILD_ID_HEX_SIZE], theirs[PU_BUILD_ID_HEX_SIZE];
+	char evidence[4 * PU_BUILD_ID_HEX_SIZE];
+
+	if (pu_build_id_equal(&elf->build_id, &wanted->search.id)) {
+		wanted->is_id_misleading = was_replaced;
+		return !was_replaced ||
+		       refuse(wanted->search.entry, elf, "it was replaced during the recording");
+	}
+	pu_build_id_hex(&elf->build_id, ours);
+	pu_build_id_hex(&wanted->search.id, theirs);
+	snprintf(evidence, sizeof(evidence), "its build id is %s, not %s", *ours ? ours : "absent",
+		 theirs);
+	return refuse(wanted->search.entry, elf, evidence);
+}
+
+static void report_missing(struct file_search *wanted, const char *path, const char *cause)
+{
+	char hex[PU_BUILD_ID_HEX_SIZE];
+
+	pu_build_id_hex(&wanted->search.id, hex);
+	pu_entry_fail(wanted->search.entry, PU_BINARY_MISSING, "%s%s%s%s: %s; " REMEDY, path,
+		      *hex ? " (build id " : "", hex, *hex ? ")" : "", cause);
+}
+
+static bool try_recorded_path(struct file_search *wanted)
+{
+	struct pu_entry *entry = wanted->search.entry;
+	const struct pu_catalog *catalog = entry->catalog;
+	const char *symfs = catalog->context->options.symfs;
+	bool is_same_inode, was_replaced, is_right;
+	const char *evidence = NULL;
+	struct pu_file file;
+	struct pu_elf *elf;
+
+	if (!pu_file_open(&file, symfs, "%s", wanted->path)) {
+		report_missing(wanted, file.path, pu_file_error(errno));
+		return false;
+	}
+	if (!wanted->search.id.size && !symfs)
+		evidence = evidence_in_inode(wanted, &file);
+	is_same_inode = entry->identity.inode == file.status.st_ino;
+	was_replaced = !symfs && was_replaced_while_recording(wanted, &file);
+	elf = pu_elf_open(catalog->context, &file, catalog->is_live);
+	if (!elf || !pu_elf_has_code(elf)) {
+		pu_entry_fail(entry, PU_BINARY_DAMAGED, "%s %s", file.path,
+			      elf ? "is a debug file, with no code" : "is not a sound ELF file");
+		is_right = false;
+	} else if (wanted->search.id.size) {
+		is_right = check_build_id(wanted, elf, was_replaced);
+	} else {
+		if (!evidence)
+			evidence = evidence_in_contents(entry, elf, is_same_inode || symfs);
+		is_right = !evidence || refuse(entry, elf, evidence);
+	}
+	if (!is_right)
+		pu_elf_close(elf);
+	return is_right && pu_try_elf(&wanted->search, elf);
+}
+
+static bool try_by_build_id(struct file_search *wanted)
+{
+	struct pu_search *search = &wanted->search;
+
+	if (try_recorded_path(wanted))
+		return true;
+	if (wanted->is_id_misleading) {
+		search->entry->build_id = (struct pu_build_id){ 0 };
+		return false;
+	}
+	return pu_try_caches(search, "elf") || pu_try_name(search, wanted->path) ||
+	       pu_try_folders(search) || pu_try_debuginfod(search);
+}
+
+void pu_report_trusted(const struct pu_entry *entry, const struct pu_elf *elf)
+{
+	char message[2 * PATH_MAX];
+
+	snprintf(message, sizeof(message),
+		 "trusting %s to be %s, as the recording has no build id to check it by", elf->path,
+		 entry->path);
+	pu_catalog_report(entry->catalog, PU_BINARY_FOUND, message);
+}
+
+static bool try_without_build_id(struct file_search *wanted)
+{
+	struct pu_search *search = &wanted->search;
+	const struct pu_catalog *catalog = search->entry->catalog;
+	bool is_original = !catalog->context->options.symfs;
+	/* On another machine, what the user points to is likelier than what shares the path. */
+	bool is_copy_first = is_original && !catalog->is_this_machine;
+
+	if (!is_copy_first || !pu_try_name(search, wanted->path)) {
+		if (try_recorded_path(wanted)) {
+			if (is_original || !catalog->header)
+				return true;
+		} else if (is_copy_first || !pu_try_name(search, wanted->path)) {
+			return false;
+		}
+	}
+	pu_report_trusted(search->entry, search->found);
+	return true;
+}
+
+struct pu_elf *pu_search_binary(struct pu_entry *entry)
+{
+	struct file_search wanted = { .search = { .entry = entry, .accepts = is_plausible } };
+
+	wanted.is_deleted = pu_strip_deleted(entry->path, wanted.path);
+	if (!entry->build_id.size) {
+		wanted.listing = pu_catalog_listing(entry->catalog, entry->path);
+		if (!wanted.listing.is_disputed)
+			entry->build_id = wanted.listing.id;
+	}
+	wanted.search.id = entry->build_id;
+	if (entry->build_id.size)
+		try_by_build_id(&wanted);
+	else
+		try_without_build_id(&wanted);
+	return wanted.search.found;
+}

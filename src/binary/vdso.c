@@ -1,0 +1,213 @@
+#include "binary/vdso.h"
+
+#include "base/cursor.h"
+#include "binary/folders.h"
+#include "binary/kernel.h"
+#include "binary/search.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum { MAX_VDSO_SIZE = 1 << 20 };
+
+/* The kernel's version, as major << 16 | minor << 8 | patch, or 0 if the file is no vdso. */
+static uint32_t kernel_version(struct pu_elf *elf)
+{
+	static const char owner[8] = "Linux";
+	struct pu_section notes;
+	const uint8_t *name;
+
+	if (elf->image.size > MAX_VDSO_SIZE || !pu_elf_segment(elf, PT_NOTE, &notes))
+		return 0;
+	for (size_t at = sizeof(Elf32_Nhdr); at + sizeof(owner) + 4 <= notes.size; at += 4) {
+		name = notes.bytes + at;
+		if (memcmp(name, owner, sizeof(owner)) == 0 && !pu_load_u32(name - 4, elf->swap))
+			return pu_load_u32(name + sizeof(owner), elf->swap);
+	}
+	return 0;
+}
+
+bool pu_elf_is_vdso(struct pu_elf *elf)
+{
+	return kernel_version(elf);
+}
+
+static struct pu_elf *from_copy(struct pu_context *context, void *copy, size_t size)
+{
+	struct pu_image image = { .kind = PU_IMAGE_ALLOCATED, .bytes = copy, .size = size };
+
+	return pu_elf_from_image(context, PU_VDSO_NAME, image);
+}
+
+static struct pu_elf *own_vdso(struct pu_context *context)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	size_t size = header ? header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)) : 0;
+	void *copy;
+
+	if (!size)
+		return NULL;
+	copy = malloc(size);
+	return copy ? from_copy(context, memcpy(copy, header, size), size) :
+		      pu_out_of_memory(context);
+}
+
+struct pu_elf *pu_vdso_of_kernel(struct pu_context *context, unsigned word_size)
+{
+	return word_size == sizeof(void *) ? own_vdso(context) : NULL;
+}
+
+struct pu_elf *pu_vdso_of_process(struct pu_context *context, int32_t pid, uint64_t start,
+				  uint64_t length)
+{
+	struct pu_elf *elf = NULL;
+	char path[32];
+	void *copy;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+	if (!length || length > MAX_VDSO_SIZE || (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+		return NULL;
+	copy = malloc(length);
+	if (copy)
+		elf = from_copy(context, copy, pu_read_at(fd, copy, length, start));
+	else
+		pu_out_of_memory(context);
+	close(fd);
+	if (!elf || pu_elf_is_vdso(elf))
+		return elf;
+	pu_elf_close(elf);
+	return NULL;
+}
+
+static bool has_right_class(struct pu_search *search, struct pu_elf *elf)
+{
+	return elf->word_size == search->entry->identity.word_size &&
+	       pu_runs_on_recorded_machine(search->entry->catalog, elf);
+}
+
+static bool try_running(struct pu_search *search)
+{
+	const struct pu_entry *entry = search->entry;
+
+	return pu_try_elf(search,
+			  pu_vdso_of_kernel(entry->binary.context, entry->identity.word_size));
+}
+
+static bool try_listed(struct pu_search *search, const char *name)
+{
+	search->id = pu_catalog_listing(search->entry->catalog, name).id;
+	return search->id.size && (pu_try_caches(search, "vdso") || try_running(search) ||
+				   pu_try_folders(search) || pu_try_debuginfod(search));
+}
+
+/* Distributions keep a kernel's first two numbers in its release, but not always the third. */
+static bool has_right_version(struct pu_search *search, struct pu_elf *elf)
+{
+	const struct pu_header *header = search->entry->catalog->header;
+	const char *release = header ? header->public.os_release : NULL;
+	uint32_t version = kernel_version(elf);
+	char prefix[32];
+	int length = snprintf(prefix, sizeof(prefix), "%u.%u.", version >> 16, version >> 8 & 0xff);
+
+	return has_right_class(search, elf) &&
+	       (!release || !*release || strncmp(release, prefix, length) == 0);
+}
+
+/* Of the copies that the user points to, one is used only if no other could as well be right. */
+struct candidates {
+	struct pu_search search;
+	struct pu_elf *only;
+	bool are_several;
+};
+
+static void consider(struct candidates *candidates, const char *root, const char *folder,
+		     const char *name)
+{
+	struct pu_elf *elf;
+
+	if (!pu_try_path(&candidates->search, root, folder, name))
+		return;
+	elf = candidates->search.found;
+	if (!candidates->only) {
+		candidates->only = elf;
+		return;
+	}
+	candidates->are_several |= !pu_build_id_equal(&elf->build_id, &candidates->only->build_id);
+	pu_elf_close(elf);
+}
+
+static void consider_cache(struct candidates *candidates, const char *cache, const char *name)
+{
+	char path[PATH_MAX];
+	struct dirent *found;
+	DIR *folder;
+
+	snprintf(path, sizeof(path), "%s/%s", cache, name);
+	folder = opendir(path);
+	if (!folder)
+		return;
+	while ((found = readdir(folder))) {
+		snprintf(path, sizeof(path), "%s/%s", name, found->d_name);
+		consider(candidates, cache, path, "vdso");
+	}
+	closedir(folder);
+}
+
+static bool try_users_copies(struct pu_search *search)
+{
+	struct candidates candidates = {
+		.search = { .entry = search->entry, .accepts = has_right_version },
+	};
+	struct pu_catalog *catalog = search->entry->catalog;
+
+	for (const char *const *cache = catalog->caches; *cache; cache++)
+		if (*cache != catalog->default_cache) {
+			consider_cache(&candidates, *cache, PU_VDSO_NAME);
+			consider_cache(&candidates, *cache, PU_VDSO32_NAME);
+		}
+	for (const struct pu_indexed_file *file = NULL; (file = pu_folders_next(catalog, file));)
+		if (file->is_vdso)
+			consider(&candidates, NULL, NULL, file->path);
+	if (!candidates.only || candidates.are_several) {
+		pu_elf_close(candidates.only);
+		return false;
+	}
+	pu_report_trusted(search->entry, candidates.only);
+	search->found = candidates.only;
+	return true;
+}
+
+/* The id listed for "[vdso]" is that of perf's own word size, which need not be the task's. */
+static bool is_listed_id_final(const struct pu_entry *entry)
+{
+	const char *name = entry->identity.word_size == 4 ? PU_VDSO32_NAME : PU_VDSO_NAME;
+
+	return pu_catalog_listing(entry->catalog, name).id.size;
+}
+
+struct pu_elf *pu_search_vdso(struct pu_entry *entry)
+{
+	struct pu_search search = { .entry = entry, .accepts = has_right_class };
+
+	if ((entry->identity.word_size == 4 && try_listed(&search, PU_VDSO32_NAME)) ||
+	    try_listed(&search, PU_VDSO_NAME))
+		return search.found;
+	if (entry->identity.word_size == 8)
+		entry->build_id = search.id;
+	search.id.size = 0;
+	if (!is_listed_id_final(entry) &&
+	    ((pu_is_running_kernel(entry->catalog) && try_running(&search)) ||
+	     try_users_copies(&search)))
+		return search.found;
+	pu_entry_fail(entry, PU_BINARY_MISSING,
+		      "the recorded kernel's %d-bit vdso is not here; give the recording machine's "
+		      "build-id cache with --buildid-dir, or a copy with --binary-dir",
+		      8 * entry->identity.word_size);
+	return NULL;
+}
