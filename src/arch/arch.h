@@ -40,6 +40,21 @@ struct pu_signal_frame {
 		.column_count = sizeof(column_array) \
 	}
 
+/*
+ * The kernel's own trampolines, for when their bytes are not at hand. Its code calls no program, so
+ * a return address in this module that did not come from the module is that of a signal handler.
+ */
+struct pu_signal_module {
+	const char *path;      /* NULL if the kernel has no trampolines. */
+	bool has_nothing_else; /* So an interrupted thread there is in one, too. */
+	/* DWARF for the address of the saved registers, whose columns are any signal frame's. */
+	const uint8_t *expression;
+	uint8_t expression_size;
+};
+
+/* The two bytes of LEB128 for a number below 8192. */
+#define PU_LEB128(number) 0x80 | (number) % 128, (number) / 128
+
 struct pu_arch {
 	const char *name;
 	const char *const *aliases; /* What `uname -m` and perf call it, ended by NULL. */
@@ -72,6 +87,7 @@ struct pu_arch {
 	/* Trampolines that may have no unwind table, or one that does not tell the truth. */
 	const struct pu_signal_frame *signal_frames;
 	uint8_t signal_frame_count;
+	struct pu_signal_module signal_module;
 
 	const struct pu_decoder_ops *decoder;
 };

@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 
+#include <dwarf.h>
 #include <elf.h>
 
 static const char *const column_names[] = {
@@ -23,6 +24,7 @@ static const uint8_t signal_columns[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 
 enum {
 	PLAIN = 20 + 12,  /* The head of a struct ucontext, and those three words. */
 	RT = 128 + PLAIN, /* With SA_SIGINFO, a siginfo_t comes first. */
+	LAST_SIGNAL = 64,
 };
 
 /* Each puts the number of sigreturn or rt_sigreturn in r7 and makes the system call. */
@@ -36,6 +38,14 @@ static const struct pu_signal_frame signal_frames[] = {
 	/* Thumb-2: mov.w r7, #number; svc #0 */
 	PU_SIGNAL_FRAME("\x4f\xf0\x77\x07\x00\xdf", PLAIN, signal_columns),
 	PU_SIGNAL_FRAME("\x4f\xf0\xad\x07\x00\xdf", RT, signal_columns),
+};
+
+/* A siginfo_t starts with the signal's number, and a plain frame with the mark 0x5ac3c35a. */
+static const uint8_t find_signal_registers[] = {
+	DW_OP_breg0 + SP, 0,	       DW_OP_deref,
+	DW_OP_const1u,	  LAST_SIGNAL, DW_OP_le, /* Is it RT? */
+	DW_OP_const1u,	  RT - PLAIN,  DW_OP_mul,
+	DW_OP_breg0 + SP, PLAIN,       DW_OP_plus,
 };
 
 const struct pu_arch pu_arch_arm = {
@@ -63,5 +73,7 @@ const struct pu_arch pu_arch_arm = {
 	.fp_to_return_address = 4,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.signal_module = { "[sigpage]", true, find_signal_registers,
+			   sizeof(find_signal_registers) },
 	.decoder = &pu_decoder_arm,
 };

@@ -3,6 +3,7 @@
 #include "arch/x86_decode.h"
 #include "base/compiler.h"
 
+#include <dwarf.h>
 #include <elf.h>
 
 enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP, OTHER = PU_NO_COLUMN };
@@ -23,20 +24,27 @@ static const uint8_t signal_columns[] = {
 };
 
 enum {
-	SEGMENT_REGISTERS_SIZE = 16,
-	/* The handler's three arguments, a siginfo_t, and the head of a struct ucontext. */
-	RT_SIGCONTEXT_OFFSET = 12 + 128 + 20,
+	POPPED = 16,	    /* The segment registers. */
+	PLAIN = 4 + POPPED, /* The handler's argument comes first. */
+	/* With SA_SIGINFO: three arguments, a siginfo_t, and the head of a struct ucontext. */
+	RT = 12 + 128 + 20 + POPPED,
 };
 
 static const struct pu_signal_frame signal_frames[] = {
 	/* pop %eax; mov $__NR_sigreturn, %eax; int $0x80 */
-	PU_SIGNAL_FRAME("\x58\xb8\x77\x00\x00\x00\xcd\x80", 4 + SEGMENT_REGISTERS_SIZE,
-			signal_columns),
+	PU_SIGNAL_FRAME("\x58\xb8\x77\x00\x00\x00\xcd\x80", PLAIN, signal_columns),
 	/* The same, once it has popped the signal's number. */
-	PU_SIGNAL_FRAME("\xb8\x77\x00\x00\x00\xcd\x80", SEGMENT_REGISTERS_SIZE, signal_columns),
+	PU_SIGNAL_FRAME("\xb8\x77\x00\x00\x00\xcd\x80", POPPED, signal_columns),
 	/* mov $__NR_rt_sigreturn, %eax; int $0x80 */
-	PU_SIGNAL_FRAME("\xb8\xad\x00\x00\x00\xcd\x80",
-			RT_SIGCONTEXT_OFFSET + SEGMENT_REGISTERS_SIZE, signal_columns),
+	PU_SIGNAL_FRAME("\xb8\xad\x00\x00\x00\xcd\x80", RT, signal_columns),
+};
+
+/* With SA_SIGINFO, the second argument points to the siginfo_t that follows the third. */
+static const uint8_t find_signal_registers[] = {
+	DW_OP_breg0 + ESP, 4,	       DW_OP_deref,
+	DW_OP_breg0 + ESP, 12,	       DW_OP_eq, /* Is it RT? */
+	DW_OP_const1u,	   RT - PLAIN, DW_OP_mul,
+	DW_OP_breg0 + ESP, PLAIN,      DW_OP_plus,
 };
 
 const struct pu_arch pu_arch_i386 = {
@@ -61,5 +69,6 @@ const struct pu_arch pu_arch_i386 = {
 	.fp_to_return_address = 4,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.signal_module = { "[vdso]", false, find_signal_registers, sizeof(find_signal_registers) },
 	.decoder = &pu_decoder_i386,
 };

@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 
+#include <dwarf.h>
 #include <elf.h>
 
 static const char *const column_names[] = {
@@ -35,6 +36,9 @@ static const struct pu_signal_frame signal_frames[] = {
 			signal_columns),
 };
 
+static const uint8_t find_signal_registers[] = { DW_OP_breg0 + SP,
+						 PU_LEB128(SIGNAL_REGISTERS_OFFSET) };
+
 const struct pu_arch pu_arch_riscv64 = {
 	.name = "riscv64",
 	.aliases = (const char *const[]){ "riscv64", "riscv", NULL },
@@ -57,5 +61,6 @@ const struct pu_arch pu_arch_riscv64 = {
 	.fp_to_return_address = -8,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
+	.signal_module = { "[vdso]", false, find_signal_registers, sizeof(find_signal_registers) },
 	.decoder = &pu_decoder_riscv64,
 };
