@@ -72,7 +72,7 @@ enum pu_flag {
 	PU_NO_DEMANGLE = 1 << 0,
 	PU_ANY_OWNER = 1 << 1,	   /* Use perf maps and jitdumps whoever owns them. */
 	PU_FULL_CFI_ONLY = 1 << 2, /* Bypass the trace cache and the compact rows, to check them. */
-	PU_NO_FIELDS = 1 << 3, /* Spend no time on the text of tracepoints' fields. */
+	PU_NO_FIELDS = 1 << 3,	   /* Spend no time on the text of tracepoints' fields. */
 };
 
 /* Options of all three levels. NULL stands for the defaults. */

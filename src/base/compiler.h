@@ -28,3 +28,9 @@
 /* -1, 0 or 1, as qsort wants. */
 #define PU_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PU_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* For an object that cannot be declared _Atomic. */
+#define pu_atomic_load(object) __atomic_load_n(object, __ATOMIC_ACQUIRE)
+#define pu_atomic_replace(object, expected, value) \
+	__atomic_compare_exchange_n(object, expected, value, false, __ATOMIC_ACQ_REL, \
+				    __ATOMIC_ACQUIRE)

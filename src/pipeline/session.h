@@ -3,6 +3,7 @@
 
 #include "binary/binary.h"
 #include "perfdata/source.h"
+#include "unwind/walker.h"
 
 /*
  * Like pu_session_next(), but returns every record, which lasts until the next call. `sample` is
@@ -12,6 +13,11 @@
 enum pu_status pu_session_next_record(struct pu_session *session, const struct pu_record **record,
 				      const struct pu_sample **sample, struct pu_error *error);
 
+/* What the walker was given for the sample just returned by that. No `arch` if it was not walked.
+ */
+struct pu_walk_input pu_session_walk_input(const struct pu_session *session);
+
 const struct pu_header *pu_session_header(const struct pu_session *session);
 struct pu_catalog *pu_session_catalog(const struct pu_session *session);
+struct pu_sites *pu_session_sites(const struct pu_session *session);
 struct pu_context *pu_session_context(struct pu_session *session);

@@ -50,7 +50,7 @@ static struct pu_layout_node *new_node(const struct pu_region *region, bool *fai
 	return node;
 }
 
-static struct pu_layout_node *unshare(struct pu_layout_node *node, bool *failed)
+static struct pu_layout_node *make_own(struct pu_layout_node *node, bool *failed)
 {
 	struct pu_layout_node *copy;
 
@@ -69,7 +69,7 @@ static struct pu_layout_node *unshare(struct pu_layout_node *node, bool *failed)
 /* Leaves in *tree the regions that start below the address, and returns the others. */
 static struct pu_layout_node *split(struct pu_layout_node **tree, uint64_t address, bool *failed)
 {
-	struct pu_layout_node *node = *tree = unshare(*tree, failed);
+	struct pu_layout_node *node = *tree = make_own(*tree, failed);
 
 	if (!node)
 		return NULL;
@@ -86,13 +86,13 @@ static struct pu_layout_node *join(struct pu_layout_node *low, struct pu_layout_
 	if (!low || !high)
 		return low ? low : high;
 	if (low->priority > high->priority) {
-		low = unshare(low, failed);
+		low = make_own(low, failed);
 		if (!low)
 			return high;
 		low->higher = join(low->higher, high, failed);
 		return low;
 	}
-	high = unshare(high, failed);
+	high = make_own(high, failed);
 	if (!high)
 		return low;
 	high->lower = join(low, high->lower, failed);
@@ -139,15 +139,14 @@ const struct pu_region *pu_layout_next(const struct pu_layout *layout, uint64_t 
 struct pu_region pu_region_of(uint64_t start, uint64_t length, uint64_t file_offset,
 			      struct pu_binary *binary)
 {
-	bool has_file = binary && (binary->module.kind == PU_MODULE_FILE ||
-				   binary->module.kind == PU_MODULE_VDSO);
+	struct pu_region region = { start, start + PU_MIN(length, UINT64_MAX - start), start,
+				    binary };
 
-	return (struct pu_region){
-		.start = start,
-		.end = start + PU_MIN(length, UINT64_MAX - start),
-		.file_offset = has_file ? file_offset : start,
-		.binary = binary,
-	};
+	if (binary && binary->module.kind == PU_MODULE_FILE)
+		region.file_offset = file_offset;
+	else if (binary && binary->module.kind == PU_MODULE_VDSO)
+		region.file_offset = 0; /* Some kernels record an address there. */
+	return region;
 }
 
 /* A node for the part of a region between two addresses, or NULL if there is no such part. */

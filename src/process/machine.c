@@ -231,18 +231,6 @@ static bool reprotects_jit_code(const struct process *process, const struct pu_m
 	return old && old->binary->module.kind == PU_MODULE_JIT && pu_mmap_is_anonymous(mmap);
 }
 
-static struct pu_binary *mapped_binary(struct pu_machine *machine, struct process *process,
-				       const struct pu_mmap *mmap)
-{
-	struct pu_binary *binary;
-
-	if (pu_mmap_is_anonymous(mmap))
-		return get_jit(machine, process);
-	binary = pu_catalog_mapped(machine->catalog, mmap);
-	/* The vdso lies near the top of the address space, so its address tells which one it is. */
-	return binary ? pu_binary_for_word_size(binary, mmap->start >> 32 ? 8 : 4) : NULL;
-}
-
 static bool apply_user_mmap(struct pu_machine *machine, const struct pu_mmap *mmap, uint64_t time)
 {
 	struct thread *thread = get_thread(machine, mmap->pid, mmap->tid);
@@ -256,15 +244,14 @@ static bool apply_user_mmap(struct pu_machine *machine, const struct pu_mmap *mm
 		if (!get_jit(machine, process) || !pu_jit_attach_dump(process->jit, mmap, time))
 			return false;
 	} else if (mmap->is_executable) {
-		binary = mapped_binary(machine, process, mmap);
+		binary = pu_mmap_is_anonymous(mmap) ? get_jit(machine, process) :
+						      pu_catalog_mapped(machine->catalog, mmap);
 		if (!binary)
 			return false;
 	} else if (reprotects_jit_code(process, mmap)) {
 		return true;
 	}
 	region = pu_region_of(mmap->start, mmap->length, mmap->file_offset, binary);
-	if (binary && binary->module.kind == PU_MODULE_VDSO)
-		region.file_offset = 0; /* Kernels record an address there. */
 	return pu_layout_map(&process->layout, &region, &machine->epochs);
 }
 

@@ -200,7 +200,9 @@ static bool read_header(struct pu_cfi *cfi, struct pu_elf *elf)
 
 bool pu_cfi_from_eh_frame(struct pu_cfi *cfi, struct pu_elf *elf)
 {
-	*cfi = (struct pu_cfi){ .is_eh_frame = true, .swap = elf->swap, .word_size = elf->word_size };
+	*cfi = (struct pu_cfi){ .is_eh_frame = true,
+				.swap = elf->swap,
+				.word_size = elf->word_size };
 	if (!read_header(cfi, elf) && !pu_elf_section(elf, ".eh_frame", &cfi->section))
 		return true;
 	return cfi->fde_count || index_section(cfi);

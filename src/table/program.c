@@ -48,7 +48,9 @@ static struct pu_rule read_expression(struct pu_program *program, enum pu_rule_k
 	struct pu_cursor *instructions = &program->instructions;
 	struct pu_cursor block = pu_cursor_split(instructions, pu_cursor_uleb(instructions));
 
-	return (struct pu_rule){ .kind = kind, .expression = block.next, .expression_size = block.left };
+	return (struct pu_rule){ .kind = kind,
+				 .expression = block.next,
+				 .expression_size = block.left };
 }
 
 static struct pu_rule saved_at(const struct pu_program *program, int32_t offset)
@@ -116,8 +118,8 @@ static void set_rule(struct pu_program *program, uint8_t opcode, uint8_t column)
 }
 
 /*
- * DWARF forbids changing only half of the CFA while it is an expression, but assembly does so. As in
- * libgcc, the register and the offset live on behind the expression.
+ * DWARF forbids changing only half of the CFA while it is an expression, but assembly does so. As
+ * in libgcc, the register and the offset live on behind the expression.
  */
 static void update_cfa(struct pu_program *program)
 {
@@ -179,7 +181,8 @@ static void execute(struct pu_program *program)
 	case DW_CFA_advance_loc1:
 	case DW_CFA_advance_loc2:
 	case DW_CFA_advance_loc4:
-		advance(program, pu_cursor_uint(instructions, 1U << (opcode - DW_CFA_advance_loc1)));
+		advance(program,
+			pu_cursor_uint(instructions, 1U << (opcode - DW_CFA_advance_loc1)));
 		break;
 	case DW_CFA_set_loc:
 		program->end = pu_cfi_read_pointer(fde->cfi, instructions, fde->pointer_encoding);

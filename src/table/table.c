@@ -97,8 +97,8 @@ static void draft_rows(const struct pu_function *function, const struct pu_arch 
 			pu_step_compile(&program.row, arch, PU_METHOD_CFI));
 	if (pu_program_is_damaged(&program) && program.start < fde.end)
 		add_row(draft, program.start - fde.start, pu_step_stop(PU_STOP_BAD_TABLE));
-	if (next == function->cfi->fde_count || pu_cfi_position(function->cfi, next).start > fde.end ||
-	    !draft->rows.count)
+	if (next == function->cfi->fde_count ||
+	    pu_cfi_position(function->cfi, next).start > fde.end || !draft->rows.count)
 		add_row(draft, fde.end - fde.start, pu_step_stop(PU_STOP_NO_TABLE));
 }
 
@@ -235,7 +235,8 @@ bool pu_function_row(const struct pu_function *function, const struct pu_arch *a
 {
 	struct pu_fde fde;
 
-	return pu_cfi_fde(function->cfi, function->index, &fde) && pu_fde_row(&fde, arch, vaddr, row);
+	return pu_cfi_fde(function->cfi, function->index, &fde) &&
+	       pu_fde_row(&fde, arch, vaddr, row);
 }
 
 struct pu_table *pu_table_new(struct pu_binary *binary, const struct pu_jit_code *jit_code,
@@ -243,7 +244,8 @@ struct pu_table *pu_table_new(struct pu_binary *binary, const struct pu_jit_code
 {
 	const struct pu_step fixed[FIXED_STEPS] = {
 		[FULL_STEP] = pu_step_full(&(struct pu_row){ .is_signal = false }, PU_METHOD_CFI),
-		[FULL_SIGNAL_STEP] = pu_step_full(&(struct pu_row){ .is_signal = true }, PU_METHOD_CFI),
+		[FULL_SIGNAL_STEP] =
+			pu_step_full(&(struct pu_row){ .is_signal = true }, PU_METHOD_CFI),
 		[NO_TABLE_STEP] = pu_step_stop(PU_STOP_NO_TABLE),
 		[DAMAGED_STEP] = pu_step_stop(PU_STOP_BAD_TABLE),
 		[ROOT_STEP] = pu_step_stop(PU_STOP_WHOLE),

@@ -1,0 +1,306 @@
+/*
+ * A walk follows only the PC, the stack pointer, the frame pointer and the link register. When a
+ * frame needs more than that, the full tier catches up through the frames found so far, which
+ * recovers every register exactly, and takes that one step.
+ */
+#include "unwind/walker.h"
+
+#include "unwind/survey.h"
+
+enum { UNCONFIRMED = 1, CONFIRMED };
+
+struct position {
+	uint64_t pc, sp, fp, link;
+	/* PU_STEP_FROM_FP and PU_STEP_RETURN_IN_LINK, if their registers are unknown. */
+	uint8_t lacking;
+};
+
+struct walk {
+	struct pu_walker *walker;
+	struct pu_view view;
+	struct pu_thread thread;
+	struct pu_frame *frames;
+	enum pu_stop stop;
+
+	/* The full tier's registers, which are those of `exact_frame`. NULL until it is needed. */
+	const struct pu_frame *exact_frame;
+	struct pu_registers exact;
+};
+
+static bool knows(uint64_t known, unsigned column)
+{
+	return column != PU_NO_COLUMN && known & PU_BIT(column);
+}
+
+static uint8_t lacking_in(uint64_t known, const struct pu_arch *arch)
+{
+	return (knows(known, arch->fp_column) ? 0 : PU_STEP_FROM_FP) |
+	       (knows(known, arch->link_column) ? 0 : PU_STEP_RETURN_IN_LINK);
+}
+
+static struct position sampled_position(const struct pu_thread *thread)
+{
+	const struct pu_arch *arch = thread->map->arch;
+	struct position at = { .pc = pu_thread_register(thread, arch->pc_column),
+			       .sp = thread->stack.start,
+			       .lacking = lacking_in(thread->map->known, arch) };
+
+	if (!(at.lacking & PU_STEP_FROM_FP))
+		at.fp = pu_thread_register(thread, arch->fp_column);
+	if (!(at.lacking & PU_STEP_RETURN_IN_LINK))
+		at.link = pu_thread_register(thread, arch->link_column);
+	return at;
+}
+
+static bool take_full_step(struct walk *walk, const struct pu_frame *frame, struct position *at)
+{
+	const struct pu_arch *arch = walk->view.arch;
+	struct pu_registers *exact = &walk->exact;
+
+	if (!walk->exact_frame) {
+		pu_registers_init(exact, &walk->thread);
+		walk->exact_frame = walk->frames;
+	}
+	for (; walk->exact_frame <= frame; walk->exact_frame++) {
+		const struct pu_row *row = pu_site_row(&walk->walker->cache.surveyor,
+						       pu_site_of(walk->exact_frame->location));
+
+		walk->stop = PU_STOP_BAD_TABLE;
+		if (!row || !pu_registers_unwind(exact, &walk->thread, row, &walk->stop))
+			return false;
+	}
+	*at = (struct position){ .pc = exact->values[arch->pc_column],
+				 .sp = exact->values[arch->sp_column],
+				 .lacking = lacking_in(exact->known, arch) };
+	if (!(at->lacking & PU_STEP_FROM_FP))
+		at->fp = exact->values[arch->fp_column];
+	if (!(at->lacking & PU_STEP_RETURN_IN_LINK))
+		at->link = exact->values[arch->link_column];
+	return true;
+}
+
+static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
+{
+	const struct pu_stack *stack = &walk->thread.stack;
+
+	return pu_stack_read(stack, address, stack->word_size, value, &walk->stop);
+}
+
+/* Takes a step of any kind, as table/step.h defines them, or sets walk->stop. */
+static PU_NOINLINE bool take_step(struct walk *walk, struct pu_step step,
+				  const struct pu_frame *frame, struct position *at)
+{
+	uint64_t base = step.flags & PU_STEP_FROM_FP ? at->fp : at->sp;
+	struct pu_foothold caller = { .pc = at->link, .sp = base + step.cfa_offset };
+	uint64_t saved_fp;
+
+	if (step.kind == PU_STEP_STOP) {
+		walk->stop = step.operand;
+		return false;
+	}
+	if (step.kind == PU_STEP_FULL || step.flags & at->lacking)
+		return take_full_step(walk, frame, at);
+	if (step.kind == PU_STEP_LOAD && !read_word(walk, caller.sp, &caller.sp))
+		return false;
+	caller.sp = pu_wrap(caller.sp + step.operand, walk->thread.stack.word_size);
+
+	if (!(step.flags & PU_STEP_RETURN_IN_LINK) &&
+	    !read_word(walk,
+		       (step.flags & PU_STEP_RETURN_AT_BASE ? base : caller.sp) +
+			       step.return_offset,
+		       &caller.pc))
+		return walk->stop == PU_STOP_BELOW_SP && take_full_step(walk, frame, at);
+	caller.pc &= walk->thread.return_address_mask;
+
+	if (!pu_stack_advance(&walk->thread.stack, (struct pu_foothold){ at->pc, at->sp }, caller,
+			      step.flags & PU_STEP_SIGNAL)) {
+		walk->stop = PU_STOP_NO_PROGRESS;
+		return false;
+	}
+	if (step.flags & PU_STEP_FP_SAVED) {
+		if (read_word(walk,
+			      (step.flags & PU_STEP_FP_AT_BASE ? base : caller.sp) + step.fp_offset,
+			      &saved_fp)) {
+			at->fp = saved_fp;
+			at->lacking = 0;
+		} else if (walk->stop != PU_STOP_BELOW_SP) { /* There, it has been popped. */
+			at->lacking = PU_STEP_FROM_FP;
+		}
+	}
+	at->pc = caller.pc;
+	at->sp = caller.sp;
+	at->lacking |= PU_STEP_RETURN_IN_LINK;
+	return true;
+}
+
+/* A short cut through take_step() for nearly every frame. False if this is not one of them. */
+static PU_ALWAYS_INLINE bool take_ordinary_step(const struct pu_thread *thread, struct pu_step step,
+						unsigned word_size, struct position *at)
+{
+	const struct pu_stack *stack = &thread->stack;
+	uint64_t cfa = (step.flags & PU_STEP_FROM_FP ? at->fp : at->sp) + step.cfa_offset;
+	uint64_t return_slot = cfa + step.return_offset - stack->start;
+	uint64_t fp_slot = cfa + step.fp_offset - stack->start;
+	uint64_t fp;
+
+	if (step.kind != PU_STEP_PLAIN || step.flags & ~(PU_STEP_FROM_FP | PU_STEP_FP_SAVED) ||
+	    step.flags & at->lacking || stack->swap || cfa <= at->sp ||
+	    cfa != pu_wrap(cfa, word_size) || stack->size < word_size ||
+	    PU_MAX(return_slot, fp_slot) > stack->size - word_size)
+		return false;
+	fp = pu_load_word(stack->bytes + fp_slot, word_size);
+	at->fp = step.flags & PU_STEP_FP_SAVED ? fp : at->fp;
+	at->pc = pu_load_word(stack->bytes + return_slot, word_size) & thread->return_address_mask;
+	at->sp = cfa;
+	at->lacking |= PU_STEP_RETURN_IN_LINK;
+	return true;
+}
+
+static bool confirm(struct pu_walker *walker, const struct pu_site *callee,
+		    const struct pu_site *caller)
+{
+	struct pu_surveyor *surveyor = &walker->cache.surveyor;
+	uint64_t verdict = pu_map_get(&walker->verdicts, (uintptr_t)callee, (uintptr_t)caller);
+	struct pu_stance from = { &callee->place, callee->arch, callee->is_call };
+	struct pu_stance to = { &caller->place, caller->arch, caller->is_call };
+
+	if (verdict)
+		return verdict == CONFIRMED;
+	verdict = pu_site_shift(caller) || pu_guess_confirms(surveyor->guesser, &from, &to) ?
+			  CONFIRMED :
+			  UNCONFIRMED;
+	if (!pu_map_put(&walker->verdicts, (uintptr_t)callee, (uintptr_t)caller, verdict))
+		pu_out_of_memory(surveyor->context);
+	return verdict == CONFIRMED;
+}
+
+/* Whether the address that a step led to is a caller. If not, sets walk->stop. */
+static PU_ALWAYS_INLINE bool is_caller(struct walk *walk, struct pu_step step,
+				       const struct pu_frame *callee, const struct pu_trace *trace)
+{
+	bool is_code = trace->step.kind != PU_STEP_STOP || trace->step.operand != PU_STOP_UNMAPPED;
+
+	if (pu_likely(is_code &&
+		      (!(step.flags & PU_STEP_GUESSED) ||
+		       confirm(walk->walker, pu_site_of(callee->location), trace->site))))
+		return true;
+	walk->stop = PU_STOP_UNMAPPED;
+	return false;
+}
+
+/* Returns the outermost frame. The word size is a constant in each copy of this loop. */
+static PU_ALWAYS_INLINE struct pu_frame *walk_frames(struct walk *walk, const struct pu_frame *last,
+						     unsigned word_size)
+{
+	const struct pu_thread thread = walk->thread;
+	const struct pu_view view = walk->view;
+	struct pu_trace_cache *cache = &walk->walker->cache;
+	struct position at = sampled_position(&thread);
+	const struct pu_trace *trace = pu_trace_find(cache, &view, at.pc, false);
+	struct pu_frame *frame = walk->frames;
+
+	*frame = (struct pu_frame){ at.pc, &trace->site->place.location, PU_METHOD_SAMPLE, false };
+	for (;;) {
+		struct pu_step step = trace->step;
+		bool is_call = true;
+
+		if (pu_unlikely(!take_ordinary_step(&thread, step, word_size, &at))) {
+			struct position moved = at; /* So that `at` can stay in registers. */
+
+			if (!take_step(walk, step, frame, &moved))
+				return frame;
+			at = moved;
+			is_call = !(step.flags & PU_STEP_SIGNAL);
+		}
+		trace = pu_trace_find(cache, &view, at.pc, is_call);
+		if (!is_caller(walk, step, frame, trace))
+			return frame;
+		if (frame == last) {
+			walk->stop = PU_STOP_TOO_DEEP;
+			return frame;
+		}
+		is_call &= !(trace->step.flags & PU_STEP_TRAMPOLINE);
+		*++frame = (struct pu_frame){ at.pc - is_call, &trace->site->place.location,
+					      step.method, is_call };
+	}
+}
+
+/* A guess that led nowhere shows only that it was no evidence. */
+static enum pu_stop final_stop(const struct pu_site *outermost, enum pu_stop stop)
+{
+	bool is_cut = stop == PU_STOP_COPY_EXHAUSTED || stop == PU_STOP_PAGE_ABSENT ||
+		      stop == PU_STOP_TOO_DEEP;
+
+	if (outermost->step.flags & PU_STEP_GUESSED && pu_stop_is_broken(stop) && !is_cut)
+		return pu_why_no_evidence(outermost);
+	return stop;
+}
+
+bool pu_walker_thread(struct pu_walker *walker, const struct pu_walk_input *input,
+		      struct pu_thread *thread)
+{
+	struct pu_register_map *map = &walker->register_map;
+	const struct pu_arch *arch = input->arch;
+
+	if (map->arch != arch || map->perf_mask != input->register_mask)
+		pu_register_map_init(map, arch, input->register_mask);
+	if (!knows(map->known, arch->pc_column) || !knows(map->known, arch->sp_column))
+		return false;
+	*thread = (struct pu_thread){
+		.map = map,
+		.registers = input->registers,
+		.stack = { .bytes = input->stack,
+			   .size = input->stack_size,
+			   .is_full = input->stack_size >= input->stack_room,
+			   .swap = input->swap,
+			   .word_size = arch->word_size },
+		.return_address_mask =
+			pu_arch_return_address_mask(arch, input->layout->address_bits),
+	};
+	thread->stack.start = pu_thread_register(thread, arch->sp_column);
+	return true;
+}
+
+enum pu_stop pu_walk(struct pu_walker *walker, const struct pu_walk_input *input,
+		     struct pu_frame *frames, size_t capacity, size_t *count)
+{
+	const struct pu_frame *outermost;
+	struct walk walk; /* Not cleared, as most of it is the full tier's. */
+
+	*count = 0;
+	if (!pu_walker_thread(walker, input, &walk.thread))
+		return PU_STOP_REGISTER_MISSING;
+	if (!capacity)
+		return PU_STOP_TOO_DEEP;
+	walk.walker = walker;
+	walk.view = pu_view_of(input->layout, input->arch, input->time);
+	walk.frames = frames;
+	walk.exact_frame = NULL;
+	outermost = input->arch->word_size == 8 ? walk_frames(&walk, &frames[capacity - 1], 8) :
+						  walk_frames(&walk, &frames[capacity - 1], 4);
+	*count = outermost - frames + 1;
+	return final_stop(pu_site_of(outermost->location), walk.stop);
+}
+
+struct pu_walker *pu_walker_create(struct pu_sites *sites)
+{
+	struct pu_walker *walker = aligned_alloc(alignof(struct pu_walker), sizeof(*walker));
+
+	if (!walker)
+		return NULL;
+	memset(walker, 0, sizeof(*walker));
+	if (pu_surveyor_init(&walker->cache.surveyor, sites))
+		return walker;
+	pu_walker_free(walker);
+	return NULL;
+}
+
+void pu_walker_free(struct pu_walker *walker)
+{
+	if (!walker)
+		return;
+	pu_surveyor_destroy(&walker->cache.surveyor);
+	pu_array_free(&walker->cache.unnamed);
+	pu_map_free(&walker->verdicts);
+	free(walker);
+}
