@@ -1,7 +1,5 @@
 #include "perfdata/attr.h"
 
-#include "perfdata/format.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 

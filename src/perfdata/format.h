@@ -78,6 +78,8 @@ enum {
 	PU_BRANCH_COUNTERS = 1 << 19,
 	PU_REGS_ABI_SIMD = 4,
 	PU_ATTR_FLAGS_OFFSET = 40,
+	PU_ATTR_DEFER_CALLCHAIN = 38, /* Bits of those flags, since Linux 6.19. */
+	PU_ATTR_DEFER_OUTPUT = 39,
 };
 
 /* In a call chain: the next entry is a cookie, and the user frames come in a later record. */

@@ -1,6 +1,7 @@
 #include "perfdata/reader.h"
 
 #include "base/error.h"
+#include "perfdata/attr.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,9 +9,6 @@
 
 /* How far past a sample its deferred call chain is looked for. It can be lost. */
 enum { DEFERRED_LOOKAHEAD = 64 << 20 };
-
-/* The defer_callchain flag of Linux 6.19. */
-enum { ATTR_DEFER_CALLCHAIN_BIT = 38 };
 
 /* A window while it is filled. */
 struct loan {
@@ -38,14 +36,6 @@ static struct pu_part *slowest_part(struct pu_reader *reader)
 		if (reader->parts.items[i].horizon < slowest->horizon)
 			slowest = &reader->parts.items[i];
 	return slowest;
-}
-
-static inline bool defers_chains(const struct perf_event_attr *attr)
-{
-	const uint8_t *flags = (const uint8_t *)attr + PU_ATTR_FLAGS_OFFSET;
-	unsigned bit = ATTR_DEFER_CALLCHAIN_BIT % 8;
-
-	return flags[ATTR_DEFER_CALLCHAIN_BIT / 8] >> (PU_HOST_IS_BIG_ENDIAN ? 7 - bit : bit) & 1;
 }
 
 static enum pu_status attach_deferred(struct pu_reader *reader, struct loan *loan,
@@ -105,7 +95,7 @@ static enum pu_status lend_run(struct pu_reader *reader, struct pu_run *run, uin
 		run->key = pu_reader_key(reader, record);
 		if (run->key > limit || is_full(loan))
 			break;
-		if (pu_unlikely(defers_chains(&record->event->attr)) &&
+		if (pu_unlikely(pu_attr_flag(&record->event->attr, PU_ATTR_DEFER_CALLCHAIN)) &&
 		    record->type == PERF_RECORD_SAMPLE) {
 			status = attach_deferred(reader, loan, record, error);
 			if (status || loan->needs_scan)

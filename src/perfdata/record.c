@@ -3,46 +3,56 @@
 
 #include <sys/mman.h>
 
-/* The offset of a field of a sample's fixed part, given the fields that can precede it. */
-static inline size_t offset_after(uint64_t sample_type, uint64_t fields)
-{
-	size_t offset = PU_RECORD_HEADER_SIZE;
-
-	for (fields &= sample_type; fields; fields &= fields - 1)
-		offset += sizeof(uint64_t);
-	return offset;
-}
-
-/* The same for the trailer of other records, counted back from the end. */
-static inline size_t distance_before(uint64_t sample_type, uint64_t fields)
-{
-	return offset_after(sample_type, fields);
-}
-
+/* Which fields precede one in a sample, and which follow it in the trailer of another record. */
 enum {
 	BEFORE_TID = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP,
 	BEFORE_TIME = BEFORE_TID | PERF_SAMPLE_TID,
 	BEFORE_ID = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
+	BEFORE_PERIOD = BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
 
 	AFTER_ID = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 	AFTER_TIME = AFTER_ID | PERF_SAMPLE_ID,
 	AFTER_TID = AFTER_TIME | PERF_SAMPLE_TIME,
 };
 
+static inline bool has_sample_fields(const struct pu_record *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ||
+	       (record->type < PU_RECORD_USER_START && record->event->attr.sample_id_all);
+}
+
 /* A field of 8 bytes, or NULL if the record has no room for it. */
 static inline const uint8_t *find_field(const struct pu_record *record, uint64_t sample_type,
 					uint64_t before, uint64_t after)
 {
-	size_t offset;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	size_t distance =
+		sizeof(uint64_t); /* From the near end of the body to the field's far end. */
 
-	if (record->type == PERF_RECORD_SAMPLE) {
-		offset = offset_after(sample_type, before);
-		return offset + sizeof(uint64_t) <= record->size ? record->bytes + offset : NULL;
-	}
-	offset = distance_before(sample_type, after);
-	if (offset + PU_RECORD_HEADER_SIZE > record->size)
+	for (uint64_t rest = sample_type & (is_sample ? before : after); rest; rest &= rest - 1)
+		distance += sizeof(uint64_t);
+	if (PU_RECORD_HEADER_SIZE + distance > record->size)
 		return NULL;
-	return record->bytes + record->size - offset;
+	return record->bytes + (is_sample ? PU_RECORD_HEADER_SIZE + distance - sizeof(uint64_t) :
+					    record->size - distance);
+}
+
+size_t pu_record_field_offset(const struct pu_record *record, uint64_t field)
+{
+	uint64_t sample_type = record->event->attr.sample_type;
+	const uint8_t *found = NULL;
+
+	if (!has_sample_fields(record) || !(sample_type & field))
+		return 0;
+	if (field == PERF_SAMPLE_IDENTIFIER)
+		found = find_field(record, sample_type, 0, 0);
+	else if (field == PERF_SAMPLE_TIME)
+		found = find_field(record, sample_type, BEFORE_TIME, AFTER_TIME);
+	else if (field == PERF_SAMPLE_ID)
+		found = find_field(record, sample_type, BEFORE_ID, AFTER_ID);
+	else if (field == PERF_SAMPLE_PERIOD && record->type == PERF_RECORD_SAMPLE)
+		found = find_field(record, sample_type, BEFORE_PERIOD, 0);
+	return found ? found - record->bytes : 0;
 }
 
 /* All events keep their id in the same place, so the first one's layout finds it. */
@@ -116,8 +126,7 @@ bool pu_record_parse(const struct pu_header *header, const uint8_t *bytes, struc
 		.pid = -1,
 		.tid = -1,
 	};
-	if (record->type != PERF_RECORD_SAMPLE &&
-	    (record->type >= PU_RECORD_USER_START || !record->event->attr.sample_id_all))
+	if (!has_sample_fields(record))
 		return true;
 	if (header->events.count > 1 && !find_event(header, record))
 		return false;

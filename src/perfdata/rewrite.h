@@ -1,0 +1,16 @@
+/* Turning samples with registers and stacks into samples with call chains. */
+#pragma once
+
+#include "perfdata/encoder.h"
+#include "perfdata/record.h"
+
+/* Makes an event's attributes describe its samples as they are written. */
+void pu_rewrite_attr(struct perf_event_attr *attr, bool keeps_stacks);
+
+/*
+ * Appends a sample record. `sample` may be NULL, and is not looked at if `keeps_stacks`. Returns
+ * false, and appends nothing, if the record is malformed or has no room for a call chain.
+ */
+bool pu_rewrite_sample(struct pu_encoder *out, const struct pu_header *header,
+		       const struct pu_record *record, const struct pu_sample *sample,
+		       bool keeps_stacks);
