@@ -72,6 +72,19 @@ size_t pu_code_read(const struct pu_code *code, uint64_t address, void *buffer, 
 	return size;
 }
 
+size_t pu_code_read_before(const struct pu_code *code, uint64_t address, uint8_t *end, size_t size)
+{
+	size_t done = 0;
+
+	/* In halving pieces, as the code may start anywhere within that reach. */
+	for (size_t piece = size; piece && done < size;) {
+		if (pu_code_read(code, address - done - piece, end - done - piece, piece) == piece)
+			done += piece;
+		piece = PU_MIN(piece / 2, size - done);
+	}
+	return done;
+}
+
 bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_function *function)
 {
 	const struct pu_jit_code *jit = code->jit;

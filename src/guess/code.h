@@ -62,6 +62,10 @@ static inline uint64_t pu_code_place(const struct pu_code *code)
 
 /* Returns how many bytes there were. */
 size_t pu_code_read(const struct pu_code *code, uint64_t address, void *buffer, size_t size);
+
+/* Reads what precedes an address into what precedes `end`. */
+size_t pu_code_read_before(const struct pu_code *code, uint64_t address, uint8_t *end, size_t size);
+
 bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_function *function);
 
 /*

@@ -179,12 +179,11 @@ static bool find_prologue(const struct pu_code *code, struct pu_function *functi
 	const struct pu_code_pattern *prologues = code->arch->decoder->frame_prologues;
 	uint64_t place = pu_code_place(code);
 	uint8_t bytes[MAX_PROLOGUE_DISTANCE];
-	size_t size = prologues ? sizeof(bytes) : 0;
+	uint8_t *end = bytes + sizeof(bytes);
+	size_t size = prologues ? pu_code_read_before(code, place, end, sizeof(bytes)) : 0;
 
-	while (size && pu_code_read(code, place - size, bytes, size) != size)
-		size /= 2; /* The segment starts within that reach. */
 	for (size_t back = 1; back <= size; back++) {
-		if (pu_patterns_match(prologues, bytes + size - back, back)) {
+		if (pu_patterns_match(prologues, end - back, back)) {
 			*function = (struct pu_function){ place - back, UINT64_MAX, "", false };
 			return true;
 		}

@@ -132,7 +132,7 @@ bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *calle
 	struct pu_row row;
 
 	if (!open_code(guesser, caller, &from))
-		return is_jit(caller);
+		return is_jit(caller) || pu_guess_signal_row(caller, &row);
 	pu_code_init(&to, &guesser->disassembler, callee);
 	for (unsigned sets = pu_code_instruction_sets(&from); pu_code_next_set(&from, &sets);) {
 		const struct pu_instruction *call = pu_code_call_before(&from);

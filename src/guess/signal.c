@@ -3,12 +3,17 @@
 
 #include <string.h>
 
-static void fill_row(const struct pu_arch *arch, const struct pu_signal_frame *frame,
-		     struct pu_row *row)
+static void start_row(const struct pu_arch *arch, struct pu_row *row)
 {
 	row->return_column = arch->pc_column;
 	row->is_signal = true;
 	row->rule_count = 0;
+}
+
+static void fill_row(const struct pu_arch *arch, const struct pu_signal_frame *frame,
+		     struct pu_row *row)
+{
+	start_row(arch, row);
 	for (unsigned i = 0; i < frame->column_count; i++) {
 		struct pu_rule rule = {
 			.kind = PU_RULE_AT_REGISTER,
@@ -24,34 +29,60 @@ static void fill_row(const struct pu_arch *arch, const struct pu_signal_frame *f
 	}
 }
 
-/* A thread that has left its handler may be anywhere in the trampoline, or in its system call. */
-static bool is_in_trampoline(const struct pu_code *code, const struct pu_signal_frame *frame,
-			     unsigned passed)
+/* The kernel's own trampolines, whose file may be missing or may never have existed. */
+static bool read_signal_module(const struct pu_stance *stance, struct pu_row *row)
 {
-	uint8_t bytes[sizeof(frame->code)];
+	const struct pu_arch *arch = stance->arch;
+	const struct pu_signal_module *module = &arch->signal_module;
 
-	return pu_code_read(code, code->resume - passed, bytes, frame->code_size) ==
-		       frame->code_size &&
-	       memcmp(bytes, frame->code, frame->code_size) == 0;
+	if (!module->path || !(stance->is_call || module->has_nothing_else) ||
+	    strcmp(stance->place->location.module->path, module->path) != 0)
+		return false;
+	start_row(arch, row);
+	row->cfa = (struct pu_rule){ .kind = PU_RULE_EXPRESSION,
+				     .expression = module->expression,
+				     .expression_size = module->expression_size };
+	for (unsigned i = 0; i < arch->signal_frames->column_count; i++)
+		pu_row_set(row, (struct pu_rule){ .kind = PU_RULE_AT_CFA,
+						  .column = arch->signal_frames->columns[i],
+						  .offset = i * arch->word_size });
+	return true;
+}
+
+/*
+ * A thread that has left its handler may be anywhere in the trampoline, or in its system call. The
+ * nearest start counts, as one trampoline can be the tail of another.
+ */
+static const struct pu_signal_frame *find_trampoline(const struct pu_code *code)
+{
+	enum { REACH = sizeof(code->arch->signal_frames->code) };
+	const struct pu_arch *arch = code->arch;
+	uint8_t bytes[2 * REACH] = { 0 };
+	size_t behind =
+		code->is_call ? 0 : pu_code_read_before(code, code->resume, bytes + REACH, REACH);
+
+	pu_code_read(code, code->resume, bytes + REACH, REACH);
+	for (size_t passed = 0; passed <= behind; passed++) {
+		for (size_t i = 0; i < arch->signal_frame_count; i++) {
+			const struct pu_signal_frame *frame = &arch->signal_frames[i];
+
+			if (passed <= frame->code_size &&
+			    memcmp(bytes + REACH - passed, frame->code, frame->code_size) == 0)
+				return frame;
+		}
+	}
+	return NULL;
 }
 
 bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row)
 {
-	const struct pu_arch *arch = stance->arch;
+	const struct pu_signal_frame *frame;
 	struct pu_code code;
 
-	pu_code_init(&code, NULL, stance);
-	/* The nearest start first, as one trampoline can be the tail of another. */
-	for (unsigned passed = 0; passed <= (code.is_call ? 0 : sizeof(arch->signal_frames->code));
-	     passed++) {
-		for (size_t i = 0; i < arch->signal_frame_count; i++) {
-			const struct pu_signal_frame *frame = &arch->signal_frames[i];
-
-			if (passed <= frame->code_size && is_in_trampoline(&code, frame, passed)) {
-				fill_row(arch, frame, row);
-				return true;
-			}
-		}
-	}
-	return false;
+	if (!pu_code_init(&code, NULL, stance))
+		return read_signal_module(stance, row);
+	frame = find_trampoline(&code);
+	if (frame)
+		fill_row(stance->arch, frame, row);
+	return frame;
 }
