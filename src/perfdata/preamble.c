@@ -18,7 +18,7 @@ static void encode_attr(struct pu_encoder *out, const struct pu_preamble *preamb
 	struct perf_event_attr attr = event->attr;
 
 	attr.size = ATTR_SIZE;
-	pu_rewrite_attr(&attr, preamble->options.keeps_stacks);
+	pu_rewrite_attr(&attr, &preamble->options);
 	if (out->swap)
 		pu_attr_swap(&attr);
 	pu_encode_bytes(out, &attr, ATTR_SIZE);

@@ -10,22 +10,26 @@ enum {
 /* One sample on its way. */
 struct rewrite {
 	struct pu_encoder *out;
+	const struct pu_writer_options *options;
 	const struct pu_record *record;
 	struct pu_raw_sample raw;
 	size_t room; /* For the entries of the chain and for the notes. */
 };
 
-static bool is_converted(const struct perf_event_attr *attr, bool keeps_stacks)
+static bool is_converted(const struct perf_event_attr *attr,
+			 const struct pu_writer_options *options)
 {
-	return !keeps_stacks && (attr->sample_type & PERF_SAMPLE_STACK_USER);
+	return !options->keeps_stacks &&
+	       (attr->sample_type &
+		(PERF_SAMPLE_STACK_USER | (options->replaces_chains ? PERF_SAMPLE_CALLCHAIN : 0)));
 }
 
-void pu_rewrite_attr(struct perf_event_attr *attr, bool keeps_stacks)
+void pu_rewrite_attr(struct perf_event_attr *attr, const struct pu_writer_options *options)
 {
 	/* The reader has joined deferred chains, and older perf does not know the flags. */
 	pu_attr_clear_flag(attr, PU_ATTR_DEFER_CALLCHAIN);
 	pu_attr_clear_flag(attr, PU_ATTR_DEFER_OUTPUT);
-	if (!is_converted(attr, keeps_stacks))
+	if (!is_converted(attr, options))
 		return;
 	attr->sample_type = (attr->sample_type & ~(uint64_t)STACK_FIELDS) | PERF_SAMPLE_CALLCHAIN;
 	attr->sample_regs_user = 0;
@@ -66,6 +70,21 @@ static void encode_frames(struct pu_encoder *out, uint64_t context, const struct
 		pu_store_u64(entries + (1 + i) * WORD, frames[i].address + frames[i].is_call, swap);
 }
 
+/* A guest's frames count as the kernel's, but must not be looked up in the host's kernel. */
+static uint64_t kernel_context(const struct pu_record *record)
+{
+	switch (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_HYPERVISOR:
+		return PERF_CONTEXT_HV;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return PERF_CONTEXT_GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return PERF_CONTEXT_GUEST_USER;
+	default:
+		return PERF_CONTEXT_KERNEL;
+	}
+}
+
 /* Returns how many of the user frames there was room for. */
 static size_t encode_unwound_chain(const struct rewrite *rewrite, const struct pu_sample *sample)
 {
@@ -76,7 +95,7 @@ static size_t encode_unwound_chain(const struct rewrite *rewrite, const struct p
 	kernel = PU_MIN(kernel, capacity);
 	user = PU_MIN(user, capacity - kernel);
 	pu_encode_u64(rewrite->out, !!kernel + kernel + !!user + user);
-	encode_frames(rewrite->out, PERF_CONTEXT_KERNEL, sample->frames, kernel);
+	encode_frames(rewrite->out, kernel_context(rewrite->record), sample->frames, kernel);
 	encode_frames(rewrite->out, PERF_CONTEXT_USER, sample->frames + kernel, user);
 	return user;
 }
@@ -110,7 +129,8 @@ static void encode_notes(struct pu_encoder *out, const struct pu_sample *sample,
 static void encode_converted(struct rewrite *rewrite, const struct pu_sample *sample)
 {
 	const struct pu_raw_sample *raw = &rewrite->raw;
-	bool was_unwound = sample && sample->stop != PU_STOP_RECORDED;
+	bool was_unwound =
+		sample && (sample->stop != PU_STOP_RECORDED || rewrite->options->replaces_chains);
 	size_t kept = raw->chain_start + WORD + (raw->registers_start - raw->chain_end) +
 		      (raw->fields_end - raw->stack_end);
 	size_t user_frames = 0;
@@ -160,15 +180,15 @@ static void encode_unconverted(struct rewrite *rewrite)
 
 bool pu_rewrite_sample(struct pu_encoder *out, const struct pu_header *header,
 		       const struct pu_record *record, const struct pu_sample *sample,
-		       bool keeps_stacks)
+		       const struct pu_writer_options *options)
 {
-	struct rewrite rewrite = { .out = out, .record = record };
+	struct rewrite rewrite = { .out = out, .options = options, .record = record };
 	size_t start = out->bytes.count;
 
 	if (!pu_decode_sample(header, record, &rewrite.raw))
 		return false;
 	copy_part(&rewrite, 0, rewrite.raw.chain_start);
-	if (is_converted(&record->event->attr, keeps_stacks))
+	if (is_converted(&record->event->attr, options))
 		encode_converted(&rewrite, sample);
 	else
 		encode_unconverted(&rewrite);

@@ -234,8 +234,5 @@ bool pu_decode_counter(const struct pu_header *header, const struct pu_record *r
 	if (!read_counter(&body, attr->read_format, index, counter))
 		return false;
 	counter->event = pu_header_event(header, counter->id);
-	/* Each thread that inherits an event counts for itself, under the same id. */
-	if (attr->inherit)
-		counter->id ^= (uint64_t)record->tid << 40;
 	return counter->event;
 }

@@ -191,8 +191,7 @@ enum pu_status pu_writer_add(struct pu_writer *writer, const struct pu_record *r
 		return pu_writer_add_build_id(writer, &listed, error);
 	if (record->type != PERF_RECORD_SAMPLE)
 		pu_encode_bytes(out, record->bytes, record->size);
-	else if (!pu_rewrite_sample(out, preamble->header, record, sample,
-				    preamble->options.keeps_stacks))
+	else if (!pu_rewrite_sample(out, preamble->header, record, sample, &preamble->options))
 		return pu_fail(error, PU_ERR_MALFORMED,
 			       "the sample at offset %" PRIu64 " cannot be given a call chain",
 			       record->file_offset);
