@@ -35,10 +35,11 @@ static struct pu_elf *open_callers_image(struct pu_entry *entry)
 
 static struct pu_elf *find_elf(struct pu_entry *entry)
 {
-	struct pu_elf *held = pu_live_claim(entry);
+	struct pu_build_id held_id;
+	struct pu_elf *held = pu_live_claim(entry, &held_id);
 
 	entry->state = PU_BINARY_MISSING;
-	entry->build_id = entry->identity.build_id;
+	entry->build_id = held_id.size ? held_id : entry->identity.build_id;
 	if (held)
 		return held;
 	if (entry->identity.origin == PU_ORIGIN_MEMORY)
@@ -120,6 +121,7 @@ static struct pu_companion *add_companion(struct pu_entry *entry, const char *pa
 		return pu_out_of_memory(entry->binary.context);
 	companion->path = memcpy(companion + 1, path, path_size);
 	companion->elf = pu_search_companion(entry, path, id);
+	companion->has_id = id;
 	companion->next = entry->companions;
 	return entry->companions = companion;
 }

@@ -284,7 +284,8 @@ static struct pu_identity identity_of(const struct pu_mmap *mmap)
 	/* Both vdsos have one name, but no kernel puts the 64-bit one in the first 4 GiB. */
 	if (mmap->path[0] == '[')
 		return (struct pu_identity){ .kind = PU_MODULE_VDSO,
-					     .word_size = mmap->start >> 32 ? 8 : 4 };
+					     .word_size = mmap->start >> 32 ? 8 : 4,
+					     .build_id = mmap->build_id };
 	return (struct pu_identity){
 		.kind = PU_MODULE_FILE,
 		.inode = mmap->inode,

@@ -38,6 +38,7 @@ struct pu_listing {
 struct pu_companion {
 	const char *path;
 	struct pu_elf *elf; /* NULL if there is none. */
+	bool has_id;
 	struct pu_companion *next;
 };
 
@@ -53,6 +54,7 @@ struct pu_entry {
 	struct pu_symtab *symtab;
 	struct pu_jit *jit;
 	enum pu_binary_state state;
+	bool is_found_by_id;
 	char *problem;
 	struct pu_build_id build_id; /* The recording's or else the file's, after the search. */
 	char build_id_text[2][PU_BUILD_ID_HEX_SIZE]; /* Before and after the search. */
@@ -61,8 +63,9 @@ struct pu_entry {
 	struct pu_companion *companions;
 
 	/* In a live capture, under the catalog's lock: */
-	struct pu_elf *held; /* Opened through its process. The search makes it `elf`. */
-	int32_t pid;	     /* Of the last process to map it. */
+	struct pu_elf *held;	    /* Opened through its process. The search makes it `elf`. */
+	struct pu_build_id held_id; /* It is kept when the file is let go. */
+	int32_t pid;		    /* Of the last process to map it. */
 	atomic_size_t mappings;
 	bool is_open, is_idle, is_searched;
 
@@ -88,6 +91,7 @@ struct pu_catalog {
 	struct pu_map by_identity;
 	struct pu_entry *newest;
 	struct pu_entry *kernel;
+	struct pu_binary *kallsyms_reader; /* One that has asked for them: a module, if any has. */
 	struct pu_pool listed_paths;
 	PU_ARRAY(struct pu_listing) listings; /* By index in listed_paths. */
 	struct pu_arena strings;

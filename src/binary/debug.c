@@ -6,8 +6,6 @@
 #include <libdeflate.h>
 #include <stdio.h>
 
-#define SYSTEM_FOLDER "/usr/lib/debug"
-
 struct debug_search {
 	struct pu_search search;
 	const char *link; /* The name in .gnu_debuglink, or NULL. */
@@ -73,10 +71,10 @@ static bool try_root(struct debug_search *wanted, const char *root)
 {
 	struct pu_search *search = &wanted->search;
 
-	return pu_try_id_tree(search, root, SYSTEM_FOLDER) ||
+	return pu_try_id_tree(search, root, PU_SYSTEM_DEBUG_FOLDER) ||
 	       (wanted->link && (try_near(search, root, "", "", wanted->link) ||
 				 try_near(search, root, "", "/.debug", wanted->link) ||
-				 try_near(search, root, SYSTEM_FOLDER, "", wanted->link)));
+				 try_near(search, root, PU_SYSTEM_DEBUG_FOLDER, "", wanted->link)));
 }
 
 /* The build id or the checksum proves a debug file right, so any root may be tried. */

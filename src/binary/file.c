@@ -195,7 +195,7 @@ size_t pu_read_at(int fd, void *buffer, size_t size, uint64_t offset)
 
 size_t pu_read_system_file(char *buffer, size_t size, const char *format, ...)
 {
-	char path[64];
+	char path[128];
 	va_list arguments;
 	size_t length = 0;
 	int fd;

@@ -139,6 +139,8 @@ static void open_file(struct pu_jit *jit, struct pu_jit_file *file, const struct
 	    !open_in_binary_dirs(options, path, &found))
 		return;
 	file->fd = found.fd;
+	file->device = found.status.st_dev;
+	file->inode = found.status.st_ino;
 	if (!has_trusted_owner(jit, process, &found))
 		finish(file);
 	else if (!(file->path = strdup(found.path)))

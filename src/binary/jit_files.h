@@ -9,7 +9,9 @@
 /* What has been read of one file. Functions point into its blocks. */
 struct pu_jit_file {
 	char *path; /* Where it was found, or NULL. */
-	int fd;	    /* -1 if closed. */
+	dev_t device;
+	ino_t inode;
+	int fd; /* -1 if closed. */
 	uint64_t offset;
 	bool is_finished; /* It is refused, damaged or read to its end for good. */
 	PU_ARRAY(void *) blocks;

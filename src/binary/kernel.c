@@ -13,10 +13,10 @@
 /* The kernel's first symbols lie within this much text, after any per-CPU variables. */
 enum { KALLSYMS_HEAD_SIZE = 64 << 10, KALLSYMS_BLOCK_SIZE = 4 << 10 };
 
-struct pu_build_id pu_running_kernel_id(void)
+static struct pu_build_id id_in_notes(const char *path)
 {
 	char bytes[4096];
-	size_t size = pu_read_system_file(bytes, sizeof(bytes), "/sys/kernel/notes");
+	size_t size = pu_read_system_file(bytes, sizeof(bytes), "%s", path);
 	struct pu_cursor notes = pu_cursor_over(bytes, size, false);
 
 	while (notes.left) {
@@ -33,12 +33,31 @@ struct pu_build_id pu_running_kernel_id(void)
 	return (struct pu_build_id){ 0 };
 }
 
+static struct pu_build_id running_kernel_id(void)
+{
+	return id_in_notes("/sys/kernel/notes");
+}
+
+/* Takes "[name]" or a path such as "/lib/modules/6.1/kernel/name.ko.xz". */
+static struct pu_build_id running_module_id(const char *module)
+{
+	const char *name = pu_path_name(module) + (*module == '[');
+	char path[128];
+
+	snprintf(path, sizeof(path), "/sys/module/%.*s/notes/.note.gnu.build-id",
+		 (int)strcspn(name, ".]"), name);
+	for (char *dash = path; (dash = strchr(dash, '-')) && strchr(dash, '/');)
+		*dash = '_';
+	return id_in_notes(path);
+}
+
 struct pu_build_id pu_kernel_build_id(const struct pu_entry *entry)
 {
 	if (entry->identity.build_id.size)
 		return entry->identity.build_id;
-	if (entry->catalog->is_live && entry->binary.reference_symbol)
-		return pu_running_kernel_id();
+	if (entry->catalog->is_live && !entry->binary.is_kernel_function)
+		return entry->binary.reference_symbol ? running_kernel_id() :
+							running_module_id(entry->path);
 	return pu_catalog_listing(entry->catalog, entry->path).id;
 }
 
@@ -83,7 +102,7 @@ bool pu_is_running_kernel(struct pu_catalog *catalog)
 	if (!catalog->header || catalog->is_live)
 		return true;
 	recorded = recorded_kernel_id(catalog);
-	running = pu_running_kernel_id();
+	running = running_kernel_id();
 	if (recorded.size && running.size)
 		return pu_build_id_equal(&recorded, &running);
 	/* A killed perf writes no features, so nothing names its machine or its kernel. */
@@ -170,7 +189,7 @@ static int open_copy(struct pu_catalog *catalog)
 	if (symfs && pu_file_open(&file, symfs, "/proc/kallsyms") && unless_hidden(file.fd) >= 0)
 		return file.fd;
 	if (!id.size && pu_is_running_kernel(catalog))
-		id = pu_running_kernel_id();
+		id = running_kernel_id();
 	for (const char *const *cache = catalog->caches; *cache; cache++)
 		if (pu_open_cached(&file, catalog, *cache, &id, "kallsyms") &&
 		    unless_hidden(file.fd) >= 0)
@@ -190,6 +209,14 @@ static void report_no_kallsyms(struct pu_catalog *catalog, bool is_running)
 		       "give a copy of its /proc/kallsyms with --kallsyms");
 }
 
+static void note_reader(struct pu_catalog *catalog, struct pu_binary *binary)
+{
+	pthread_mutex_lock(&catalog->lock);
+	if (!catalog->kallsyms_reader || !binary->reference_symbol)
+		catalog->kallsyms_reader = binary;
+	pthread_mutex_unlock(&catalog->lock);
+}
+
 int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot)
 {
 	struct pu_catalog *catalog = pu_entry_of(binary)->catalog;
@@ -207,6 +234,7 @@ int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot)
 		fd = pu_open_running_kallsyms();
 	if (fd < 0 && !is_named && !atomic_exchange(&catalog->lacks_kallsyms, true))
 		report_no_kallsyms(catalog, is_running);
+	note_reader(catalog, binary);
 	*same_boot = fd >= 0 && is_at_recorded_address(catalog, fd);
 	return fd;
 }

@@ -3,9 +3,6 @@
 
 #include "binary/catalog.h"
 
-/* Its size is 0 if the running kernel does not tell. */
-struct pu_build_id pu_running_kernel_id(void);
-
 /* The recording's id for the kernel or a module. */
 struct pu_build_id pu_kernel_build_id(const struct pu_entry *entry);
 

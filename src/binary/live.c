@@ -50,6 +50,39 @@ static void count_open(struct pu_entry *entry, bool is_open)
 	entry->is_open = is_open;
 }
 
+static void let_go(struct pu_entry *entry)
+{
+	if (entry->jit)
+		pu_jit_close_files(entry->jit);
+	if (!entry->is_open)
+		return;
+	count_open(entry, false);
+	if (entry->is_searched) {
+		pu_image_hold(&entry->held->image, -1);
+	} else {
+		pu_elf_close(entry->held);
+		entry->held = NULL;
+	}
+}
+
+static void make_idle(struct pu_entry *entry)
+{
+	struct pu_catalog *catalog = entry->catalog;
+	struct pu_entry **slot = &catalog->idle[catalog->next_idle % PU_MAX_IDLE_FILES];
+	struct pu_entry *oldest = *slot;
+
+	if (entry->is_idle)
+		return;
+	catalog->next_idle++;
+	*slot = entry;
+	entry->is_idle = true;
+	if (!oldest)
+		return;
+	oldest->is_idle = false;
+	if (!oldest->mappings)
+		let_go(oldest);
+}
+
 /* Later reads go by the recorded path, which outlasts the routes through /proc. */
 static bool hold_first(struct pu_entry *entry, struct pu_file *file)
 {
@@ -63,6 +96,7 @@ static bool hold_first(struct pu_entry *entry, struct pu_file *file)
 		return false;
 	}
 	entry->held = elf;
+	entry->held_id = elf->build_id;
 	return true;
 }
 
@@ -95,6 +129,8 @@ static bool hold_file(struct pu_entry *entry, const struct pu_mmap *mmap)
 			pu_file_close(&file);
 		} else if (entry->held ? hold_again(entry, &file) : hold_first(entry, &file)) {
 			count_open(entry, true);
+			if (!entry->mappings) /* The caller may never retain it. */
+				make_idle(entry);
 			return true;
 		} else {
 			is_overwritten |= entry->held && route == THROUGH_ROOT;
@@ -115,13 +151,14 @@ bool pu_live_hold(struct pu_entry *entry, const struct pu_mmap *mmap)
 	return true;
 }
 
-struct pu_elf *pu_live_claim(struct pu_entry *entry)
+struct pu_elf *pu_live_claim(struct pu_entry *entry, struct pu_build_id *id)
 {
 	struct pu_elf *held;
 
 	pthread_mutex_lock(&entry->catalog->lock);
 	entry->is_searched = true;
 	held = entry->held;
+	*id = entry->held_id;
 	pthread_mutex_unlock(&entry->catalog->lock);
 	return held;
 }
@@ -134,36 +171,6 @@ bool pu_live_root(struct pu_entry *entry, char root[PU_ROOT_SIZE])
 	pu_process_root(entry->pid, root);
 	pthread_mutex_unlock(&entry->catalog->lock);
 	return true;
-}
-
-static void let_go(struct pu_entry *entry)
-{
-	if (entry->jit)
-		pu_jit_close_files(entry->jit);
-	if (!entry->is_open)
-		return;
-	count_open(entry, false);
-	if (entry->is_searched) {
-		pu_image_hold(&entry->held->image, -1);
-	} else {
-		pu_elf_close(entry->held);
-		entry->held = NULL;
-	}
-}
-
-static void make_idle(struct pu_entry *entry)
-{
-	struct pu_catalog *catalog = entry->catalog;
-	struct pu_entry **slot = &catalog->idle[catalog->next_idle++ % PU_MAX_IDLE_FILES];
-	struct pu_entry *oldest = *slot;
-
-	*slot = entry;
-	entry->is_idle = true;
-	if (!oldest)
-		return;
-	oldest->is_idle = false;
-	if (!oldest->mappings)
-		let_go(oldest);
 }
 
 void pu_binary_retain(struct pu_binary *binary)
@@ -182,7 +189,6 @@ void pu_binary_release(struct pu_binary *binary)
 	if (!catalog->is_live || --entry->mappings)
 		return;
 	pthread_mutex_lock(&catalog->lock);
-	if (!entry->is_idle)
-		make_idle(entry);
+	make_idle(entry);
 	pthread_mutex_unlock(&catalog->lock);
 }

@@ -7,6 +7,7 @@
 #include "binary/search.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,6 +35,13 @@ bool pu_strip_deleted(const char *recorded, char path[PATH_MAX])
 
 	snprintf(path, PATH_MAX, "%.*s", (int)(length - (is_deleted ? strlen(mark) : 0)), recorded);
 	return is_deleted;
+}
+
+void pu_version_suffix(const struct pu_identity *identity, char suffix[PU_VERSION_SUFFIX_SIZE])
+{
+	snprintf(suffix, PU_VERSION_SUFFIX_SIZE, "@%x.%x-%" PRIx64 ".%" PRIx64,
+		 identity->device_major, identity->device_minor, identity->inode,
+		 identity->generation);
 }
 
 bool pu_is_same_inode(const struct pu_identity *identity, const struct pu_file *file)
@@ -236,24 +244,33 @@ void pu_report_trusted(const struct pu_entry *entry, const struct pu_elf *elf)
 	pu_catalog_report(entry->catalog, PU_BINARY_FOUND, message);
 }
 
-static bool try_without_build_id(struct file_search *wanted)
+static bool try_archived_version(struct file_search *wanted, const char *symfs)
+{
+	char suffix[PU_VERSION_SUFFIX_SIZE];
+	struct pu_file file;
+
+	pu_version_suffix(&wanted->search.entry->identity, suffix);
+	return pu_file_open(&file, symfs, "%s%s", wanted->path, suffix) &&
+	       pu_try_file(&wanted->search, &file);
+}
+
+static void try_without_build_id(struct file_search *wanted)
 {
 	struct pu_search *search = &wanted->search;
 	const struct pu_catalog *catalog = search->entry->catalog;
-	bool is_original = !catalog->context->options.symfs;
-	/* On another machine, what the user points to is likelier than what shares the path. */
-	bool is_copy_first = is_original && !catalog->is_this_machine;
+	const char *symfs = catalog->context->options.symfs;
+	bool is_copy;
 
-	if (!is_copy_first || !pu_try_name(search, wanted->path)) {
-		if (try_recorded_path(wanted)) {
-			if (is_original || !catalog->header)
-				return true;
-		} else if (is_copy_first || !pu_try_name(search, wanted->path)) {
-			return false;
-		}
-	}
-	pu_report_trusted(search->entry, search->found);
-	return true;
+	if (symfs)
+		is_copy = try_archived_version(wanted, symfs) || try_recorded_path(wanted) ||
+			  pu_try_name(search, wanted->path);
+	else if (catalog->is_this_machine)
+		is_copy = !try_recorded_path(wanted) && pu_try_name(search, wanted->path);
+	else if (!(is_copy = pu_try_name(search, wanted->path)))
+		try_recorded_path(
+			wanted); /* The user's copy is likelier than one that shares the path. */
+	if (is_copy && catalog->header)
+		pu_report_trusted(search->entry, search->found);
 }
 
 struct pu_elf *pu_search_binary(struct pu_entry *entry)
@@ -268,7 +285,7 @@ struct pu_elf *pu_search_binary(struct pu_entry *entry)
 	}
 	wanted.search.id = entry->build_id;
 	if (entry->build_id.size)
-		try_by_build_id(&wanted);
+		entry->is_found_by_id = try_by_build_id(&wanted);
 	else
 		try_without_build_id(&wanted);
 	return wanted.search.found;

@@ -6,6 +6,10 @@
 
 #include "binary/catalog.h"
 
+#define PU_SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+enum { PU_VERSION_SUFFIX_SIZE = 64 };
+
 enum pu_wanted { PU_WANT_CODE, PU_WANT_DEBUG };
 
 struct pu_search {
@@ -45,6 +49,9 @@ void pu_report_trusted(const struct pu_entry *entry, const struct pu_elf *elf);
 
 /* Copies a recorded path, less the " (deleted)" that the kernel may have put after it. */
 bool pu_strip_deleted(const char *recorded, char path[PATH_MAX]);
+
+/* What an archive puts after a path that several files with no build id had. */
+void pu_version_suffix(const struct pu_identity *identity, char suffix[PU_VERSION_SUFFIX_SIZE]);
 
 /* Whether the recording's inode numbers are a file's, or those of another on the same device. */
 bool pu_is_same_inode(const struct pu_identity *identity, const struct pu_file *file);

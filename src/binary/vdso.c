@@ -57,11 +57,6 @@ static struct pu_elf *own_vdso(struct pu_context *context)
 		      pu_out_of_memory(context);
 }
 
-struct pu_elf *pu_vdso_of_kernel(struct pu_context *context, unsigned word_size)
-{
-	return word_size == sizeof(void *) ? own_vdso(context) : NULL;
-}
-
 struct pu_elf *pu_vdso_of_process(struct pu_context *context, int32_t pid, uint64_t start,
 				  uint64_t length)
 {
@@ -93,15 +88,17 @@ static bool has_right_class(struct pu_search *search, struct pu_elf *elf)
 
 static bool try_running(struct pu_search *search)
 {
-	const struct pu_entry *entry = search->entry;
+	struct pu_entry *entry = search->entry;
 
-	return pu_try_elf(search,
-			  pu_vdso_of_kernel(entry->binary.context, entry->identity.word_size));
+	if (entry->identity.word_size == sizeof(void *))
+		return pu_try_elf(search, own_vdso(entry->binary.context));
+	return entry->identity.word_size == 4 && pu_is_running_kernel(entry->catalog) &&
+	       pu_try_elf(search, pu_vdso_narrow(entry->binary.context));
 }
 
-static bool try_listed(struct pu_search *search, const char *name)
+static bool try_id(struct pu_search *search, struct pu_build_id id)
 {
-	search->id = pu_catalog_listing(search->entry->catalog, name).id;
+	search->id = id;
 	return search->id.size && (pu_try_caches(search, "vdso") || try_running(search) ||
 				   pu_try_folders(search) || pu_try_debuginfod(search));
 }
@@ -183,25 +180,21 @@ static bool try_users_copies(struct pu_search *search)
 	return true;
 }
 
-/* The id listed for "[vdso]" is that of perf's own word size, which need not be the task's. */
-static bool is_listed_id_final(const struct pu_entry *entry)
-{
-	const char *name = entry->identity.word_size == 4 ? PU_VDSO32_NAME : PU_VDSO_NAME;
-
-	return pu_catalog_listing(entry->catalog, name).id.size;
-}
-
 struct pu_elf *pu_search_vdso(struct pu_entry *entry)
 {
 	struct pu_search search = { .entry = entry, .accepts = has_right_class };
+	struct pu_build_id listed = pu_catalog_listing(entry->catalog, PU_VDSO_NAME).id;
 
-	if ((entry->identity.word_size == 4 && try_listed(&search, PU_VDSO32_NAME)) ||
-	    try_listed(&search, PU_VDSO_NAME))
+	/* The id listed for "[vdso]" is that of perf's own word size, which need not be the task's.
+	 */
+	if (!entry->build_id.size)
+		entry->build_id = entry->identity.word_size == 8 ?
+					  listed :
+					  pu_catalog_listing(entry->catalog, PU_VDSO32_NAME).id;
+	if (try_id(&search, entry->build_id.size ? entry->build_id : listed))
 		return search.found;
-	if (entry->identity.word_size == 8)
-		entry->build_id = search.id;
 	search.id.size = 0;
-	if (!is_listed_id_final(entry) &&
+	if (!entry->build_id.size &&
 	    ((pu_is_running_kernel(entry->catalog) && try_running(&search)) ||
 	     try_users_copies(&search)))
 		return search.found;
