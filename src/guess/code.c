@@ -91,7 +91,9 @@ bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_fu
 	struct pu_symbol symbol;
 
 	if (jit && address - jit->start < jit->size)
-		symbol = (struct pu_symbol){ jit->start, jit->size, jit->name, false };
+		symbol = (struct pu_symbol){ .vaddr = jit->start,
+					     .size = jit->size,
+					     .name = jit->name };
 	else if (!code->elf || !pu_symtab_find(pu_binary_symtab(code->binary), address, &symbol))
 		return false;
 	*function = (struct pu_function){ .start = symbol.vaddr,
