@@ -27,8 +27,8 @@ struct capture {
 	struct pu_counters counters;
 	struct pu_waker waker;
 	struct pu_off_cpu off_cpu;
-	PU_ARRAY(struct pu_queued) pending; /* Seen in a ring, but not yet in the queue. */
-	struct pu_queue queue;
+	PU_ARRAY(struct pu_outgoing) pending; /* Seen in a ring, but not yet in the outbox. */
+	struct pu_outbox outbox;
 	uint64_t horizon; /* All up to this time is queued. */
 	uint64_t waits_flushed_at, stopped_at;
 	bool has_ended;
@@ -75,7 +75,7 @@ static bool drain(struct capture *capture, struct pu_ring *ring)
 		pu_waker_expect_more(&capture->waker);
 	while (ring->position < head) {
 		const struct perf_event_header *header = pu_ring_next(ring);
-		struct pu_queued entry = { .ring = ring, .end = ring->position };
+		struct pu_outgoing entry = { .ring = ring, .end = ring->position };
 
 		if (!read_record(capture, header, &entry.record))
 			continue;
@@ -92,14 +92,14 @@ static bool drain(struct capture *capture, struct pu_ring *ring)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct pu_queued *a = left, *b = right;
+	const struct pu_outgoing *a = left, *b = right;
 
 	if (a->record.time != b->record.time)
 		return PU_COMPARE(a->record.time, b->record.time);
 	return a->ring != b->ring ? PU_COMPARE(a->ring, b->ring) : PU_COMPARE(a->end, b->end);
 }
 
-static bool pass_on(struct capture *capture, struct pu_queued *entry)
+static bool pass_on(struct capture *capture, struct pu_outgoing *entry)
 {
 	bool is_dropped;
 
@@ -113,7 +113,7 @@ static bool pass_on(struct capture *capture, struct pu_queued *entry)
 		entry->record.bytes = NULL;
 	else
 		capture->source.bytes_read += entry->record.size;
-	return pu_queue_add(&capture->queue, entry);
+	return pu_outbox_add(&capture->outbox, entry);
 }
 
 static bool queue_up_to(struct capture *capture, uint64_t time)
@@ -125,7 +125,7 @@ static bool queue_up_to(struct capture *capture, uint64_t time)
 			return false;
 	pu_array_sort(&capture->pending, compare_entries);
 	for (size_t i = 0; i < capture->pending.count; i++) {
-		struct pu_queued *entry = &capture->pending.items[i];
+		struct pu_outgoing *entry = &capture->pending.items[i];
 
 		if (entry->record.time > time)
 			capture->pending.items[kept++] = *entry;
@@ -166,11 +166,11 @@ static bool scan_last(struct capture *capture)
 	capture->has_ended = true;
 	if (!queue_up_to(capture, UINT64_MAX))
 		return false;
-	lost.time = PU_MAX(capture->stopped_at, capture->queue.newest);
+	lost.time = PU_MAX(capture->stopped_at, capture->outbox.newest);
 	count = untold_losses(capture);
 	if (!count)
 		return pu_off_cpu_flush(&capture->off_cpu, lost.time);
-	return pu_compose_lost(&lost, count) && pu_queue_adopt(&capture->queue, &lost);
+	return pu_compose_lost(&lost, count) && pu_outbox_adopt(&capture->outbox, &lost);
 }
 
 static void stop_capture(struct pu_source *source)
@@ -204,13 +204,13 @@ static enum pu_status read_capture(struct pu_source *source, struct pu_window *w
 	struct capture *capture = capture_of(source);
 	enum pu_status status;
 
-	if (!pu_queue_lend(&capture->queue, window))
+	if (!pu_outbox_lend(&capture->outbox, window))
 		return pu_fail_nomem(error);
 	if (!window->records.count && !capture->has_ended) {
 		status = refill(capture, error);
 		if (status)
 			return status;
-		if (!pu_queue_lend(&capture->queue, window))
+		if (!pu_outbox_lend(&capture->outbox, window))
 			return pu_fail_nomem(error);
 	}
 	if (window->records.count)
@@ -220,14 +220,14 @@ static enum pu_status read_capture(struct pu_source *source, struct pu_window *w
 
 static void release_window(struct pu_source *source, const struct pu_window *window)
 {
-	pu_queue_release(&capture_of(source)->queue, window);
+	pu_outbox_release(&capture_of(source)->outbox, window);
 }
 
 static void close_capture(struct pu_source *source)
 {
 	struct capture *capture = capture_of(source);
 
-	pu_queue_free(&capture->queue);
+	pu_outbox_free(&capture->outbox);
 	pu_array_free(&capture->pending);
 	pu_off_cpu_clear(&capture->off_cpu);
 	pu_waker_close(&capture->waker);
@@ -253,13 +253,13 @@ static enum pu_status start(struct capture *capture, struct pu_error *error)
 	enum pu_status status = PU_OK;
 
 	if (plan->samples_kernel)
-		status = pu_describe_kernel(plan, &capture->queue, capture->context, error);
+		status = pu_describe_kernel(plan, &capture->outbox, capture->context, error);
 	if (!status && plan->is_system_wide)
-		status = pu_describe_all_processes(plan, &capture->queue, error);
+		status = pu_describe_all_processes(plan, &capture->outbox, error);
 	if (status || plan->options.flags & PU_CAPTURE_FROM_EXEC)
 		return status;
 	for (size_t i = 0; !status && i < pids->all.count; i++)
-		status = pu_describe_process(plan, &capture->queue, pids->all.items[i], error);
+		status = pu_describe_process(plan, &capture->outbox, pids->all.items[i], error);
 	if (!status)
 		pu_counters_enable(&capture->counters, true);
 	return status;
@@ -278,7 +278,8 @@ enum pu_status pu_capture_open(struct pu_context *context, const struct pu_captu
 	pu_header_init(&capture->source.header);
 	capture->context = context;
 	capture->waker = (struct pu_waker){ .epoll_fd = -1, .timer_fd = -1 };
-	capture->off_cpu = (struct pu_off_cpu){ .plan = &capture->plan, .queue = &capture->queue };
+	capture->off_cpu =
+		(struct pu_off_cpu){ .plan = &capture->plan, .outbox = &capture->outbox };
 
 	status = pu_plan_init(&capture->plan, context, options, &capture->source.header, error);
 	if (!status)
@@ -297,7 +298,7 @@ enum pu_status pu_capture_open(struct pu_context *context, const struct pu_captu
 		return status;
 	}
 	/* Small windows give a small ring its space back in good time. */
-	capture->queue.window_bytes =
+	capture->outbox.window_bytes =
 		PU_MIN(capture->buffers.sample_rings->size / 8, PU_WINDOW_BYTES);
 	capture->source.poll_fd = capture->waker.epoll_fd;
 	*source = &capture->source;

@@ -66,7 +66,7 @@ static bool keep(struct pu_off_cpu *off_cpu, const struct pu_record *record)
 	return true;
 }
 
-/* Queues the wait up to `time`, in `bytes`, which the queue takes. */
+/* Queues the wait up to `time`, in `bytes`, which the outbox takes. */
 static bool report(struct pu_off_cpu *off_cpu, struct wait *wait, void *bytes, uint64_t time)
 {
 	struct pu_record sample = wait->sample;
@@ -78,7 +78,7 @@ static bool report(struct pu_off_cpu *off_cpu, struct wait *wait, void *bytes, u
 	start->time = sample.time = wait->sample.time = time;
 	memcpy((uint8_t *)(start + 1) + pu_cpu_field_size(sample.event), &period, sizeof(period));
 	sample.bytes = bytes;
-	return pu_queue_adopt(off_cpu->queue, &sample);
+	return pu_outbox_adopt(off_cpu->outbox, &sample);
 }
 
 static bool see_switch(struct pu_off_cpu *off_cpu, const struct pu_record *record)

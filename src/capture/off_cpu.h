@@ -8,13 +8,13 @@
 #pragma once
 
 #include "base/map.h"
+#include "capture/outbox.h"
 #include "capture/plan.h"
-#include "capture/queue.h"
 
-/* All zeros but for the plan and the queue is one with no waits. */
+/* All zeros but for the plan and the outbox is one with no waits. */
 struct pu_off_cpu {
 	const struct pu_plan *plan;
-	struct pu_queue *queue;
+	struct pu_outbox *outbox;
 	struct pu_map waits; /* By thread. */
 };
 

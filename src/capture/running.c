@@ -7,20 +7,21 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool add_mmap(const struct pu_plan *plan, struct pu_queue *queue, const struct pu_mmap *mmap)
+static bool add_mmap(const struct pu_plan *plan, struct pu_outbox *outbox,
+		     const struct pu_mmap *mmap)
 {
 	struct pu_record record = { .event = plan->header->events.items[0] };
 
-	return pu_compose_mmap(&record, mmap) && pu_queue_adopt(queue, &record);
+	return pu_compose_mmap(&record, mmap) && pu_outbox_adopt(outbox, &record);
 }
 
-static bool add_thread(const struct pu_plan *plan, struct pu_queue *queue, int32_t pid, int32_t tid,
-		       const char *name)
+static bool add_thread(const struct pu_plan *plan, struct pu_outbox *outbox, int32_t pid,
+		       int32_t tid, const char *name)
 {
 	struct pu_record record = { .event = plan->header->events.items[0] };
 
-	return (!tid || (pu_compose_fork(&record, pid, tid) && pu_queue_adopt(queue, &record))) &&
-	       pu_compose_comm(&record, pid, tid, name) && pu_queue_adopt(queue, &record);
+	return (!tid || (pu_compose_fork(&record, pid, tid) && pu_outbox_adopt(outbox, &record))) &&
+	       pu_compose_comm(&record, pid, tid, name) && pu_outbox_adopt(outbox, &record);
 }
 
 /* Reading all of kallsyms is slow, but the start of the text is among its first lines. */
@@ -45,7 +46,7 @@ static uint64_t find_kernel_text(char symbol[static 8])
 }
 
 /* A line is: name, size, use count, users, state, address. */
-static bool add_module(const struct pu_plan *plan, struct pu_queue *queue, char *line)
+static bool add_module(const struct pu_plan *plan, struct pu_outbox *outbox, char *line)
 {
 	char *address = strstr(line, " 0x"), *name = strsep(&line, " "), path[128];
 	struct pu_mmap mmap = { .pid = -1, .path = path, .is_kernel = true };
@@ -55,10 +56,10 @@ static bool add_module(const struct pu_plan *plan, struct pu_queue *queue, char 
 	snprintf(path, sizeof(path), "[%s]", name);
 	mmap.start = strtoull(address + 1, NULL, 16);
 	mmap.length = strtoull(line, NULL, 10);
-	return !mmap.start || add_mmap(plan, queue, &mmap);
+	return !mmap.start || add_mmap(plan, outbox, &mmap);
 }
 
-enum pu_status pu_describe_kernel(const struct pu_plan *plan, struct pu_queue *queue,
+enum pu_status pu_describe_kernel(const struct pu_plan *plan, struct pu_outbox *outbox,
 				  struct pu_context *context, struct pu_error *error)
 {
 	char symbol[8], path[32], *modules;
@@ -74,11 +75,11 @@ enum pu_status pu_describe_kernel(const struct pu_plan *plan, struct pu_queue *q
 	snprintf(path, sizeof(path), "[kernel.kallsyms]%s", symbol);
 	/* Up to the top, as kallsyms also names BPF programs and trampolines above the image. */
 	kernel.length = UINT64_MAX - kernel.start;
-	added = add_mmap(plan, queue, &kernel);
+	added = add_mmap(plan, outbox, &kernel);
 
 	modules = pu_read_text("/proc/modules");
 	for (char *rest = modules; added && rest;)
-		added = add_module(plan, queue, strsep(&rest, "\n"));
+		added = add_module(plan, outbox, strsep(&rest, "\n"));
 	free(modules);
 	return added ? PU_OK : pu_fail_nomem(error);
 }
@@ -112,7 +113,7 @@ static bool parse_mapping(char *line, struct pu_mmap *mmap)
 }
 
 /* Sets `found` unless the thread has no address space, as when it has exited. */
-static bool add_mappings(const struct pu_plan *plan, struct pu_queue *queue, int32_t pid,
+static bool add_mappings(const struct pu_plan *plan, struct pu_outbox *outbox, int32_t pid,
 			 int32_t tid, bool *found)
 {
 	char *text = pu_read_text("/proc/%d/task/%d/maps", pid, tid);
@@ -123,13 +124,13 @@ static bool add_mappings(const struct pu_plan *plan, struct pu_queue *queue, int
 		struct pu_mmap mmap = { .pid = pid, .tid = tid };
 
 		if (parse_mapping(strsep(&rest, "\n"), &mmap))
-			added = add_mmap(plan, queue, &mmap);
+			added = add_mmap(plan, outbox, &mmap);
 	}
 	free(text);
 	return added;
 }
 
-static bool add_named_thread(const struct pu_plan *plan, struct pu_queue *queue, int32_t pid,
+static bool add_named_thread(const struct pu_plan *plan, struct pu_outbox *outbox, int32_t pid,
 			     int32_t tid)
 {
 	char *name = pu_read_text("/proc/%d/task/%d/comm", pid, tid);
@@ -137,37 +138,37 @@ static bool add_named_thread(const struct pu_plan *plan, struct pu_queue *queue,
 
 	if (name && *name) {
 		name[strlen(name) - 1] = '\0';
-		added = add_thread(plan, queue, pid, tid, name);
+		added = add_thread(plan, outbox, pid, tid, name);
 	}
 	free(name);
 	return added;
 }
 
-enum pu_status pu_describe_process(const struct pu_plan *plan, struct pu_queue *queue, int32_t pid,
-				   struct pu_error *error)
+enum pu_status pu_describe_process(const struct pu_plan *plan, struct pu_outbox *outbox,
+				   int32_t pid, struct pu_error *error)
 {
 	struct pu_numbers tids = { 0 };
 	enum pu_status status = pu_list_tasks(pid, &tids, error);
 	bool added = true, found = false;
 
 	for (size_t i = 0; added && i < tids.all.count; i++)
-		added = add_named_thread(plan, queue, pid, tids.all.items[i]);
+		added = add_named_thread(plan, outbox, pid, tids.all.items[i]);
 	for (size_t i = 0; added && !found && i < tids.all.count; i++)
-		added = add_mappings(plan, queue, pid, tids.all.items[i], &found);
+		added = add_mappings(plan, outbox, pid, tids.all.items[i], &found);
 	pu_array_free(&tids.all);
 	return added ? status : pu_fail_nomem(error);
 }
 
-enum pu_status pu_describe_all_processes(const struct pu_plan *plan, struct pu_queue *queue,
+enum pu_status pu_describe_all_processes(const struct pu_plan *plan, struct pu_outbox *outbox,
 					 struct pu_error *error)
 {
 	struct pu_numbers pids = { 0 };
-	enum pu_status status = add_thread(plan, queue, 0, 0, "swapper") ?
+	enum pu_status status = add_thread(plan, outbox, 0, 0, "swapper") ?
 					pu_list_tasks(0, &pids, error) :
 					pu_fail_nomem(error);
 
 	for (size_t i = 0; !status && i < pids.all.count; i++)
-		status = pu_describe_process(plan, queue, pids.all.items[i], error);
+		status = pu_describe_process(plan, outbox, pids.all.items[i], error);
 	pu_array_free(&pids.all);
 	return status;
 }

@@ -7,15 +7,15 @@
 #include "capture/ring.h"
 #include "perfdata/source.h"
 
-struct pu_queued {
+struct pu_outgoing {
 	struct pu_record record; /* With NULL bytes it is not lent, but still holds its space. */
 	struct pu_ring *ring;	 /* NULL if the bytes are from malloc(). */
 	uint64_t end;		 /* The ring's position after it. */
 };
 
-/* All zeros, and a bound for windows, is an empty queue. */
-struct pu_queue {
-	PU_ARRAY(struct pu_queued) entries;
+/* All zeros, and a bound for windows, is an empty outbox. */
+struct pu_outbox {
+	PU_ARRAY(struct pu_outgoing) entries;
 	size_t released, lent; /* The entries before these. */
 	uint64_t dropped;      /* Entries that were before the array's first. */
 	size_t windows_out;
@@ -24,11 +24,11 @@ struct pu_queue {
 };
 
 /* These return false if memory has run out. */
-PU_MUST_CHECK bool pu_queue_add(struct pu_queue *queue, const struct pu_queued *entry);
+PU_MUST_CHECK bool pu_outbox_add(struct pu_outbox *outbox, const struct pu_outgoing *entry);
 /* Takes the record's bytes, which are from malloc(), whatever the result. */
-PU_MUST_CHECK bool pu_queue_adopt(struct pu_queue *queue, const struct pu_record *record);
+PU_MUST_CHECK bool pu_outbox_adopt(struct pu_outbox *outbox, const struct pu_record *record);
 /* Leaves the window empty if there is nothing to lend. */
-PU_MUST_CHECK bool pu_queue_lend(struct pu_queue *queue, struct pu_window *window);
+PU_MUST_CHECK bool pu_outbox_lend(struct pu_outbox *outbox, struct pu_window *window);
 
-void pu_queue_release(struct pu_queue *queue, const struct pu_window *window);
-void pu_queue_free(struct pu_queue *queue);
+void pu_outbox_release(struct pu_outbox *outbox, const struct pu_window *window);
+void pu_outbox_free(struct pu_outbox *outbox);
