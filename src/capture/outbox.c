@@ -8,7 +8,7 @@ bool pu_outbox_add(struct pu_outbox *outbox, const struct pu_outgoing *entry)
 		return false;
 	/* A CPU that stalls while it writes a record delivers it late. Time must not go back. */
 	outbox->newest = PU_MAX(outbox->newest, entry->record.time);
-	outbox->entries.items[queue->entries.count - 1].record.time = outbox->newest;
+	outbox->entries.items[outbox->entries.count - 1].record.time = outbox->newest;
 	return true;
 }
 
@@ -23,7 +23,7 @@ bool pu_outbox_adopt(struct pu_outbox *outbox, const struct pu_record *record)
 static void release_before(struct pu_outbox *outbox, size_t end)
 {
 	for (; outbox->released < end; outbox->released++) {
-		const struct pu_outgoing *entry = &outbox->entries.items[queue->released];
+		const struct pu_outgoing *entry = &outbox->entries.items[outbox->released];
 
 		if (entry->ring)
 			pu_ring_release(entry->ring, entry->end);
@@ -46,7 +46,7 @@ bool pu_outbox_lend(struct pu_outbox *outbox, struct pu_window *window)
 
 	while (outbox->lent < outbox->entries.count && bytes < outbox->window_bytes &&
 	       window->records.count < PU_WINDOW_RECORDS) {
-		const struct pu_record *record = &outbox->entries.items[queue->lent].record;
+		const struct pu_record *record = &outbox->entries.items[outbox->lent].record;
 
 		if (record->bytes && !pu_array_push(&window->records, *record))
 			return false;
