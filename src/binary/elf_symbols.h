@@ -17,6 +17,15 @@ static inline struct pu_cursor pu_elf_cursor(const struct pu_elf *elf, struct pu
 	return pu_cursor_over(section.bytes, section.size, elf->swap);
 }
 
+/* Empty if the file lacks the section. */
+static inline struct pu_cursor pu_elf_section_cursor(struct pu_elf *elf, const char *name)
+{
+	struct pu_section section;
+
+	return pu_elf_cursor(elf, pu_elf_section(elf, name, &section) ? section :
+									(struct pu_section){ 0 });
+}
+
 /* The value of a DT_ tag, or 0. */
 uint64_t pu_elf_dynamic_value(struct pu_elf *elf, uint64_t tag);
 

@@ -37,12 +37,9 @@ static const char unnamed[] = "";
 static struct relocations find_relocations(struct pu_elf *elf, const char *rela_name,
 					   const char *rel_name)
 {
-	struct pu_section section;
-	bool has_addends = pu_elf_section(elf, rela_name, &section);
+	bool has_addends = pu_elf_has_section(elf, rela_name);
 
-	if (!has_addends && !pu_elf_section(elf, rel_name, &section))
-		section = (struct pu_section){ 0 };
-	return (struct relocations){ pu_elf_cursor(elf, section),
+	return (struct relocations){ pu_elf_section_cursor(elf, has_addends ? rela_name : rel_name),
 				     elf->word_size * (has_addends ? 3 : 2), has_addends };
 }
 

@@ -21,6 +21,8 @@ static bool list_functions(struct pu_binary *binary, struct pu_elf *elf,
 	if (own.count > dynamic.count)
 		return true;
 	debug_elf = pu_binary_debug_elf(binary);
+	if (!debug_elf || !pu_elf_has_section(debug_elf, ".symtab"))
+		debug_elf = pu_binary_mini_debug_elf(binary);
 	if (debug_elf) {
 		struct pu_elf_symbols debug = pu_elf_static_symbols(debug_elf);
 
@@ -57,11 +59,6 @@ void pu_symtab_free(struct pu_symtab *symtab)
 	free(symtab);
 }
 
-size_t pu_symtab_count(const struct pu_symtab *symtab)
-{
-	return symtab ? symtab->functions.symbols.count + symtab->stubs.symbols.count : 0;
-}
-
 static bool find_in(const struct pu_symbol_list *list, uint64_t vaddr, struct pu_symbol *symbol)
 {
 	const struct pu_listed_symbol *found = pu_symbol_list_find(list, vaddr);
@@ -72,7 +69,6 @@ static bool find_in(const struct pu_symbol_list *list, uint64_t vaddr, struct pu
 		.vaddr = found->vaddr,
 		.size = found->size,
 		.name = found->name,
-		.index = found - list->symbols.items,
 		.is_thumb = found->traits & PU_SYMBOL_THUMB,
 		.is_sizeless = !(found->traits & PU_SYMBOL_SIZED),
 	};
@@ -86,7 +82,6 @@ bool pu_symtab_find(const struct pu_symtab *symtab, uint64_t vaddr, struct pu_sy
 	/* Stubs come first, as mold gives them symbols of its own making. */
 	if (!find_in(&symtab->stubs, vaddr, symbol))
 		return find_in(&symtab->functions, vaddr, symbol);
-	symbol->index += symtab->functions.symbols.count;
 	symbol->is_stub = true;
 	symbol->is_sizeless = false;
 	return true;

@@ -9,7 +9,6 @@
 struct pu_symbol {
 	uint64_t vaddr, size;
 	const char *name; /* Still mangled. It lasts as long as the binary. */
-	size_t index;	  /* Below pu_symtab_count(), to index a table. */
 	bool is_thumb;
 	bool is_stub;	  /* A PLT entry. The name is that of the function that it jumps to. */
 	bool is_sizeless; /* Its size is only the distance to the next symbol. */
@@ -23,5 +22,4 @@ void pu_symtab_free(struct pu_symtab *symtab);
 
 const struct pu_symtab *pu_binary_symtab(struct pu_binary *binary);
 
-size_t pu_symtab_count(const struct pu_symtab *symtab);
 bool pu_symtab_find(const struct pu_symtab *symtab, uint64_t vaddr, struct pu_symbol *symbol);

@@ -1,16 +1,22 @@
-/* C++ and Rust names as perf prints them: without parameters, and without hashes. Any thread. */
+/* C++ and Rust names as perf 7 prints them: C++ with its parameters, Rust without its hashes. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/arena.h"
+#include "base/map.h"
 
-/* A few hundred bytes can demangle to gigabytes, so a longer name is left as it is. */
+/* A few hundred bytes can demangle to gigabytes. A name that would be longer is left as it is. */
 enum { PU_DEMANGLED_MAX = 16 << 10 };
 
-struct pu_demangled {
-	size_t length;
-	char text[PU_DEMANGLED_MAX]; /* No NUL ends it. */
+/* It remembers each name by its address. All zeros is an empty one. One thread at a time. */
+struct pu_demangler {
+	struct pu_map known;
+	struct pu_arena texts;
 };
 
-/* False if the name is not a mangled one. */
-bool pu_demangle(const char *name, struct pu_demangled *demangled);
+/*
+ * A name that is not mangled comes back as it is. It must outlive the demangler, and what is
+ * returned lasts as long. NULL if memory has run out.
+ */
+const char *pu_demangle(struct pu_demangler *demangler, const char *name);
+
+void pu_demangler_free(struct pu_demangler *demangler);

@@ -137,13 +137,14 @@ static bool read_table(struct pu_kallsyms *kallsyms, int fd, struct pu_context *
 	return status == PU_OK;
 }
 
-void pu_kallsyms_read(struct pu_kallsyms *kallsyms, struct pu_binary *binary)
+void pu_kallsyms_read(struct pu_kallsyms *kallsyms, struct pu_context *context,
+		      struct pu_binary *binary)
 {
 	int fd = pu_binary_open_kallsyms(binary, &kallsyms->is_same_boot);
 
 	if (fd < 0)
 		return;
-	if (!read_table(kallsyms, fd, binary->context))
+	if (!read_table(kallsyms, fd, context))
 		pu_kallsyms_free(kallsyms);
 	close(fd);
 }

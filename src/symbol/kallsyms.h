@@ -12,7 +12,8 @@ struct pu_kallsyms {
 };
 
 /* Takes any PU_MODULE_KERNEL binary. Logs why, if the table stays empty. */
-void pu_kallsyms_read(struct pu_kallsyms *kallsyms, struct pu_binary *binary);
+void pu_kallsyms_read(struct pu_kallsyms *kallsyms, struct pu_context *context,
+		      struct pu_binary *binary);
 void pu_kallsyms_free(struct pu_kallsyms *kallsyms);
 
 /*

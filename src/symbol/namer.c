@@ -5,6 +5,8 @@
 #include "binary/symtab.h"
 #include "symbol/demangle.h"
 #include "symbol/kallsyms.h"
+#include "symbol/scopes.h"
+#include "table/fde.h"
 
 #include <stdalign.h>
 #include <string.h>
@@ -15,8 +17,12 @@ enum { LANE_COUNT = 64, CACHE_LINE_SIZE = 64 };
 struct subject {
 	struct pu_binary *binary;
 	struct pu_once prepared;
+	/* For a file: */
 	const struct pu_symtab *symtab;
-	const char *_Atomic *symbol_names;  /* By a symbol's index, once it has been demangled. */
+	struct pu_dwarf *dwarf;
+	struct pu_once fdes_found;
+	struct pu_cfi fdes;
+	/* For the kernel or a module: */
 	const struct pu_kallsyms *kallsyms; /* NULL unless it says where the binary was. */
 	uint64_t slide;
 };
@@ -24,8 +30,10 @@ struct subject {
 /* A thread takes a free lane for the length of a call, so threads do not wait for one another. */
 struct lane {
 	alignas(CACHE_LINE_SIZE) pthread_mutex_t lock;
-	struct pu_arena arena;
-	struct subject *recent;
+	struct pu_context *context;
+	struct pu_arena names;
+	struct pu_demangler demangler;
+	struct subject *subject; /* Of the last call, and most likely of the next. */
 };
 
 struct shared_kallsyms {
@@ -46,8 +54,11 @@ struct pu_namer *pu_namer_new(struct pu_context *context)
 {
 	struct pu_namer *namer = aligned_alloc(alignof(struct pu_namer), sizeof(*namer));
 
-	if (namer)
-		*namer = (struct pu_namer){ .context = context };
+	if (!namer)
+		return NULL;
+	*namer = (struct pu_namer){ .context = context };
+	for (size_t i = 0; i < LANE_COUNT; i++)
+		namer->lanes[i].context = context;
 	return namer;
 }
 
@@ -58,11 +69,14 @@ void pu_namer_free(struct pu_namer *namer)
 	if (!namer)
 		return;
 	for (size_t i = 0; (subject = pu_map_next_pointer(&namer->subjects, &i));) {
-		free(subject->symbol_names);
+		pu_dwarf_close(subject->dwarf);
+		pu_cfi_free(&subject->fdes);
 		free(subject);
 	}
-	for (size_t i = 0; i < LANE_COUNT; i++)
-		pu_arena_free(&namer->lanes[i].arena);
+	for (size_t i = 0; i < LANE_COUNT; i++) {
+		pu_arena_free(&namer->lanes[i].names);
+		pu_demangler_free(&namer->lanes[i].demangler);
+	}
 	pu_map_free(&namer->subjects);
 	pu_kallsyms_free(&namer->for_kernel.table);
 	pu_kallsyms_free(&namer->for_modules.table);
@@ -95,7 +109,7 @@ static void prepare_kernel(struct pu_namer *namer, struct subject *subject)
 		subject->binary->reference_symbol ? &namer->for_kernel : &namer->for_modules;
 
 	if (pu_once_begin(&shared->read)) {
-		pu_kallsyms_read(&shared->table, subject->binary);
+		pu_kallsyms_read(&shared->table, namer->context, subject->binary);
 		pu_once_end(&shared->read);
 	}
 	if (pu_kallsyms_slide(&shared->table, subject->binary, &subject->slide))
@@ -104,10 +118,9 @@ static void prepare_kernel(struct pu_namer *namer, struct subject *subject)
 
 static void prepare_file(struct pu_namer *namer, struct subject *subject)
 {
-	const struct pu_symtab *symtab = pu_binary_symtab(subject->binary);
-
-	subject->symbol_names = calloc(pu_symtab_count(symtab) + 1, sizeof(*subject->symbol_names));
-	subject->symtab = subject->symbol_names ? symtab : pu_out_of_memory(namer->context);
+	subject->symtab = pu_binary_symtab(subject->binary);
+	if (namer->context->options.detail != PU_DETAIL_SYMBOLS)
+		subject->dwarf = pu_dwarf_open(namer->context, subject->binary);
 }
 
 static struct subject *prepared_subject(struct pu_namer *namer, struct pu_binary *binary)
@@ -144,103 +157,120 @@ static struct lane *enter_lane(struct pu_namer *namer)
 	return &namer->lanes[0];
 }
 
-static const char *readable(struct pu_namer *namer, struct lane *lane, const char *name,
-			    const char *suffix)
+static const char *readable(struct lane *lane, const char *function)
 {
-	size_t length, suffix_size = strlen(suffix) + 1;
-	struct pu_demangled demangled;
-	char *copy;
-
-	if (!(namer->context->options.flags & PU_NO_DEMANGLE) && pu_demangle(name, &demangled)) {
-		name = demangled.text;
-		length = demangled.length;
-	} else if (suffix[0]) {
-		length = strlen(name);
-	} else {
-		return name;
-	}
-	copy = pu_arena_alloc(&lane->arena, length + suffix_size);
-	if (!copy)
-		return pu_out_of_memory(namer->context);
-	memcpy(mempcpy(copy, name, length), suffix, suffix_size);
-	return copy;
+	if (!function || lane->context->options.flags & PU_NO_DEMANGLE)
+		return function;
+	function = pu_demangle(&lane->demangler, function);
+	return function ? function : pu_out_of_memory(lane->context);
 }
 
-static const struct pu_name *make_name(struct pu_namer *namer, struct lane *lane,
-				       struct pu_scope own, uint64_t offset)
+static const char *stub_name(struct lane *lane, const char *target)
 {
-	struct pu_name *name = pu_arena_alloc(&lane->arena, sizeof(*name) + sizeof(own));
+	static const char suffix[] = "@plt";
+	size_t length = target ? strlen(target) : 0;
+	char *name = target ? pu_arena_alloc(&lane->names, length + sizeof(suffix)) : NULL;
 
 	if (!name)
-		return pu_out_of_memory(namer->context);
-	*name = (struct pu_name){ own.function, offset, memcpy(name + 1, &own, sizeof(own)), 1 };
+		return pu_out_of_memory(lane->context);
+	memcpy(mempcpy(name, target, length), suffix, sizeof(suffix));
 	return name;
 }
 
-static const struct pu_name *name_jit(struct pu_namer *namer, struct lane *lane,
-				      const struct pu_place *place)
+/* The last scope's function is the symbol. */
+static const struct pu_name *make_name(struct lane *lane, const struct pu_scope *scopes,
+				       size_t count, uint64_t symbol_offset)
 {
-	const struct pu_jit_code *code = place->jit_code;
-	struct pu_scope own = { 0 };
+	struct pu_name *name =
+		pu_arena_alloc(&lane->names, sizeof(*name) + count * sizeof(*scopes));
 
-	if (!code)
-		return NULL;
-	own.function = readable(namer, lane, code->name, "");
-	if (namer->context->options.detail == PU_DETAIL_LINES)
-		pu_jit_line(code, place->location.elf_vaddr, &own.file, &own.line);
-	return make_name(namer, lane, own, place->location.elf_vaddr - code->start);
+	if (!name)
+		return pu_out_of_memory(lane->context);
+	*name = (struct pu_name){ .symbol = scopes[count - 1].function,
+				  .symbol_offset = symbol_offset,
+				  .scopes = memcpy(name + 1, scopes, count * sizeof(*scopes)),
+				  .scope_count = count };
+	return name;
 }
 
-static const struct pu_name *name_kernel(struct pu_namer *namer, struct lane *lane,
-					 const struct pu_place *place)
+static const struct pu_name *name_jit(struct lane *lane, const struct pu_jit_code *code,
+				      uint64_t address)
 {
-	uint64_t address = place->location.elf_vaddr - lane->recent->slide;
-	const struct pu_listed_symbol *symbol;
+	struct pu_scope own = { .function = readable(lane, code->name) };
 
-	if (!lane->recent->kallsyms)
-		return NULL;
-	symbol = pu_kallsyms_find(lane->recent->kallsyms, place->binary, address);
+	if (lane->context->options.detail == PU_DETAIL_LINES)
+		pu_jit_line(code, address, &own.file, &own.line);
+	return make_name(lane, &own, 1, address - code->start);
+}
+
+static const struct pu_name *name_kernel(struct lane *lane, uint64_t runtime_addr)
+{
+	const struct subject *subject = lane->subject;
+	uint64_t address = runtime_addr - subject->slide;
+	const struct pu_listed_symbol *symbol =
+		subject->kallsyms ? pu_kallsyms_find(subject->kallsyms, subject->binary, address) :
+				    NULL;
+
 	if (!symbol)
 		return NULL;
-	return make_name(namer, lane,
-			 (struct pu_scope){ .function = readable(namer, lane, symbol->name, "") },
+	return make_name(lane, &(struct pu_scope){ .function = readable(lane, symbol->name) }, 1,
 			 address - symbol->vaddr);
 }
 
-static const struct pu_name *name_file(struct pu_namer *namer, struct lane *lane,
-				       const struct pu_place *place)
+/* A symbol without a size may be followed by functions whose symbols were stripped. */
+static bool has_function_between(struct lane *lane, uint64_t start, uint64_t vaddr)
 {
-	struct subject *subject = lane->recent;
-	struct pu_scope own = { 0 };
-	struct pu_symbol symbol;
+	struct subject *subject = lane->subject;
 
-	if (!place->has_elf_vaddr ||
-	    !pu_symtab_find(subject->symtab, place->location.elf_vaddr, &symbol))
-		return NULL;
-	own.function = subject->symbol_names[symbol.index];
-	if (!own.function) {
-		own.function = readable(namer, lane, symbol.name, symbol.is_stub ? "@plt" : "");
-		subject->symbol_names[symbol.index] = own.function;
+	if (pu_once_begin(&subject->fdes_found)) {
+		if (!pu_cfi_from_eh_frame(&subject->fdes, pu_binary_elf(subject->binary)))
+			pu_out_of_memory(lane->context);
+		pu_once_end(&subject->fdes_found);
 	}
-	return make_name(namer, lane, own, place->location.elf_vaddr - symbol.vaddr);
+	return pu_cfi_count_up_to(&subject->fdes, start) !=
+	       pu_cfi_count_up_to(&subject->fdes, vaddr);
+}
+
+static const struct pu_name *name_file(struct lane *lane, uint64_t vaddr)
+{
+	struct pu_scope scopes[PU_MAX_SCOPES];
+	struct pu_symbol symbol;
+	bool has_symbol = pu_symtab_find(lane->subject->symtab, vaddr, &symbol) &&
+			  !(symbol.is_sizeless && has_function_between(lane, symbol.vaddr, vaddr));
+	size_t count;
+
+	if (has_symbol && symbol.is_stub) {
+		struct pu_scope own = { .function = stub_name(lane, readable(lane, symbol.name)) };
+
+		return make_name(lane, &own, 1, vaddr - symbol.vaddr);
+	}
+	count = pu_dwarf_scopes(lane->subject->dwarf, vaddr, scopes);
+	if (!has_symbol && count == 1 && !scopes[0].file)
+		return NULL;
+	scopes[count - 1].function = has_symbol ? symbol.name : NULL;
+	for (size_t i = 0; i < count; i++)
+		scopes[i].function = readable(lane, scopes[i].function);
+	return make_name(lane, scopes, count, has_symbol ? vaddr - symbol.vaddr : 0);
 }
 
 static const struct pu_name *name_in_lane(struct pu_namer *namer, struct lane *lane,
 					  const struct pu_place *place)
 {
 	struct pu_binary *binary = place->binary;
+	uint64_t vaddr = place->location.elf_vaddr;
 
 	if (binary->module.kind == PU_MODULE_JIT)
-		return name_jit(namer, lane, place);
+		return place->jit_code ? name_jit(lane, place->jit_code, vaddr) : NULL;
 	if (binary->is_kernel_function)
-		return make_name(namer, lane, (struct pu_scope){ .function = binary->module.path },
-				 place->location.elf_vaddr - place->location.function_vaddr);
-	if (!lane->recent || lane->recent->binary != binary)
-		lane->recent = prepared_subject(namer, binary);
-	if (!lane->recent)
+		return make_name(lane, &(struct pu_scope){ .function = binary->module.path }, 1,
+				 vaddr - place->location.function_vaddr);
+	if (!lane->subject || lane->subject->binary != binary)
+		lane->subject = prepared_subject(namer, binary);
+	if (!lane->subject)
 		return NULL;
-	return binary->module.kind == PU_MODULE_KERNEL ? name_kernel(namer, lane, place) :
-							 name_file(namer, lane, place);
+	if (binary->module.kind == PU_MODULE_KERNEL)
+		return name_kernel(lane, vaddr);
+	return place->has_elf_vaddr ? name_file(lane, vaddr) : NULL;
 }
 
 const struct pu_name *pu_namer_name(struct pu_namer *namer, const struct pu_place *place)

@@ -1,0 +1,124 @@
+#include "symbol/view.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+enum { NAME_SIZE = 24 };
+
+/* Also the section name table of every view. */
+static const char names[PU_DWARF_SECTION_COUNT + 1][NAME_SIZE] = {
+	[PU_DWARF_INFO] = ".debug_info",	 [PU_DWARF_ABBREV] = ".debug_abbrev",
+	[PU_DWARF_STR] = ".debug_str",		 [PU_DWARF_STR_OFFSETS] = ".debug_str_offsets",
+	[PU_DWARF_LINE_STR] = ".debug_line_str", [PU_DWARF_ADDR] = ".debug_addr",
+	[PU_DWARF_RANGES] = ".debug_ranges",	 [PU_DWARF_RNGLISTS] = ".debug_rnglists",
+	[PU_DWARF_LINE] = ".debug_line",	 [PU_DWARF_SECTION_COUNT] = ".shstrtab",
+};
+
+/* libdw's handler for lack of memory takes no argument, and may not return. */
+static _Thread_local jmp_buf *way_out;
+
+static void end_at_nul(struct pu_cursor *strings)
+{
+	while (strings->left && strings->next[strings->left - 1])
+		strings->left--;
+}
+
+struct pu_dwarf_sections pu_dwarf_sections_of(struct pu_elf *elf, const char *suffix,
+					      bool with_lines)
+{
+	struct pu_dwarf_sections sections = { 0 };
+
+	for (size_t i = 0; i < (with_lines ? PU_DWARF_SECTION_COUNT : PU_DWARF_LINE); i++) {
+		char name[2 * NAME_SIZE];
+
+		snprintf(name, sizeof(name), "%.*s%s", NAME_SIZE, names[i], suffix);
+		sections.of[i] = pu_elf_section_cursor(elf, name);
+	}
+	end_at_nul(&sections.of[PU_DWARF_STR]);
+	end_at_nul(&sections.of[PU_DWARF_LINE_STR]);
+	return sections;
+}
+
+static bool add_section(Elf *elf, size_t name_index, uint32_t type, const void *bytes, size_t size)
+{
+	Elf_Scn *section = elf_newscn(elf);
+	Elf64_Shdr *header = elf64_getshdr(section);
+	Elf_Data *data = elf_newdata(section);
+
+	if (!header || !data)
+		return false;
+	*header =
+		(Elf64_Shdr){ .sh_name = name_index * NAME_SIZE, .sh_type = type, .sh_size = size };
+	data->d_buf = (void *)bytes;
+	data->d_size = size;
+	return true;
+}
+
+static __attribute__((noreturn)) void leave_libdw(void)
+{
+	longjmp(*way_out, 1);
+}
+
+bool pu_view_open(struct pu_view *view, const struct pu_dwarf_sections *sections)
+{
+	bool is_big_endian = PU_HOST_IS_BIG_ENDIAN != sections->of[PU_DWARF_INFO].swap;
+
+	/* Of the header, only the byte order matters: each unit states the size of its addresses.
+	 */
+	view->header = (Elf64_Ehdr){ .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+						  is_big_endian ? ELFDATA2MSB : ELFDATA2LSB,
+						  EV_CURRENT } };
+	view->info = sections->of[PU_DWARF_INFO];
+	view->elf = elf_memory((char *)&view->header, sizeof(view->header));
+	if (!view->elf ||
+	    !add_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB, names, sizeof(names)))
+		return false;
+	elf64_getehdr(view->elf)->e_shstrndx = 1;
+	for (size_t i = 0; i < PU_DWARF_SECTION_COUNT; i++) {
+		const struct pu_cursor *section = &sections->of[i];
+
+		if (section->left &&
+		    !add_section(view->elf, i, SHT_PROGBITS, section->next, section->left))
+			return false;
+	}
+	view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+	if (view->dwarf)
+		dwarf_new_oom_handler(view->dwarf, leave_libdw);
+	return view->dwarf;
+}
+
+void pu_view_close(struct pu_view *view)
+{
+	dwarf_end(view->dwarf);
+	elf_end(view->elf);
+}
+
+bool pu_view_guard(void (*function)(void *data), void *data)
+{
+	jmp_buf here;
+
+	way_out = &here;
+	if (setjmp(here)) {
+		way_out = NULL;
+		return false;
+	}
+	function(data);
+	way_out = NULL;
+	return true;
+}
+
+struct pu_cursor pu_view_bytes_at(const struct pu_view *view, const void *place)
+{
+	struct pu_cursor bytes = view->info;
+
+	pu_cursor_take(&bytes, (uintptr_t)place - (uintptr_t)bytes.next);
+	return bytes;
+}
+
+struct pu_cursor pu_dwarf_next_unit(struct pu_cursor *section, unsigned *offset_size)
+{
+	uint64_t length = pu_cursor_u32(section);
+
+	*offset_size = length == UINT32_MAX ? 8 : 4;
+	return pu_cursor_split(section, *offset_size == 8 ? pu_cursor_u64(section) : length);
+}
