@@ -59,17 +59,27 @@ static __attribute__((noreturn)) void leave_libdw(void)
 	longjmp(*way_out, 1);
 }
 
+/* Only the byte order matters, as each unit states the size of its addresses. */
+static struct pu_empty_elf empty_elf(bool swap)
+{
+	const uint64_t sections_offset = offsetof(struct pu_empty_elf, null_section);
+	const uint16_t section_count = 1;
+	uint8_t byte_order = PU_HOST_IS_BIG_ENDIAN != swap ? ELFDATA2MSB : ELFDATA2LSB;
+	Elf64_Ehdr header = {
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, byte_order,
+			     EV_CURRENT },
+		.e_shoff = pu_load_u64(&sections_offset, swap),
+		.e_shnum = pu_load_u16(&section_count, swap),
+	};
+
+	return (struct pu_empty_elf){ .header = header };
+}
+
 bool pu_view_open(struct pu_view *view, const struct pu_dwarf_sections *sections)
 {
-	bool is_big_endian = PU_HOST_IS_BIG_ENDIAN != sections->of[PU_DWARF_INFO].swap;
-
-	/* Of the header, only the byte order matters: each unit states the size of its addresses.
-	 */
-	view->header = (Elf64_Ehdr){ .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-						  is_big_endian ? ELFDATA2MSB : ELFDATA2LSB,
-						  EV_CURRENT } };
 	view->info = sections->of[PU_DWARF_INFO];
-	view->elf = elf_memory((char *)&view->header, sizeof(view->header));
+	view->image = empty_elf(view->info.swap);
+	view->elf = elf_memory((char *)&view->image, sizeof(view->image));
 	if (!view->elf ||
 	    !add_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB, names, sizeof(names)))
 		return false;

@@ -30,7 +30,10 @@ struct pu_dwarf_sections {
 struct pu_view {
 	Dwarf *dwarf;
 	Elf *elf;
-	Elf64_Ehdr header;
+	struct pu_empty_elf {
+		Elf64_Ehdr header;
+		Elf64_Shdr null_section;
+	} image;
 	struct pu_cursor info;
 };
 
