@@ -34,6 +34,14 @@ uint64_t parse_number(const struct argp_state *state, const char *option, const 
 	return number;
 }
 
+bool parse_choice(const struct argp_state *state, const char *option, const char *text,
+		  const char *first, const char *second)
+{
+	if (strcmp(text, first) != 0 && strcmp(text, second) != 0)
+		argp_error(state, "%s needs '%s' or '%s', not '%s'", option, first, second, text);
+	return strcmp(text, second) == 0;
+}
+
 void show_progress(const char *line)
 {
 	flockfile(stderr);

@@ -29,6 +29,10 @@ void parse_arguments(const struct argp *argp, int argc, char **argv, unsigned fl
 uint64_t parse_number(const struct argp_state *state, const char *option, const char *text,
 		      uint64_t least, uint64_t most);
 
+/* Whether an option's value is `second`. Anything but that and `first` is wrong usage. */
+bool parse_choice(const struct argp_state *state, const char *option, const char *text,
+		  const char *first, const char *second);
+
 /* A line on standard error, after "perfunwind: ". Names in it are made harmless. */
 PU_PRINTF(1, 2) void message(const char *format, ...);
 

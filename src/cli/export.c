@@ -3,12 +3,19 @@
 #include "base/error.h"
 #include "cli/destination.h"
 #include "cli/view.h"
+#include "output/perf.h"
 
 #include <unistd.h>
 
 enum { KEY_FORMAT = FIRST_COMMAND_KEY, KEY_WEIGHT };
 
-static const struct format *const formats[] = { &folded_format };
+/* This one is written record by record, not from a profile. */
+static const struct format perf_format = { .name = "perf",
+					   .extension = ".data",
+					   .detail = PU_DETAIL_ADDRESSES };
+
+static const struct format *const formats[] = { &html_format, &folded_format, &pprof_format,
+						&firefox_format, &perf_format };
 
 struct request {
 	struct input_options *input;
@@ -91,8 +98,8 @@ static const struct argp argp = {
 
 static void mention_other_events(const struct view *view)
 {
-	for (size_t i = 0; i < view->profile.roots.entries.count; i++) {
-		uint32_t other = profile_root(&view->profile, i)->event;
+	for (size_t i = 0; i < view->profile.roots.count; i++) {
+		uint32_t other = view->profile.roots.items[i].event;
 
 		if (other != view->event->index) {
 			message("this is the profile of %s; --event chooses another, such as %s",
@@ -116,36 +123,66 @@ static enum pu_status write_view(const struct format *format, struct view *view,
 	return sink_close(sink, error);
 }
 
+/* Damage in the input is a failure, but the output is complete with what came before it. */
 static enum pu_status export_profile(const struct request *request, struct input *input,
-				     const struct destination *destination, struct pu_error *error)
+				     const struct destination *destination, bool *is_complete,
+				     struct pu_error *error)
 {
 	const struct format *format = request->format;
 	struct view view = { .counts_samples = request->counts_samples,
 			     .profile.flags = format->profile_flags };
 	enum pu_status status = view_read(&view, input, format->needs_moments, error);
 
-	if (input_is_usable(input, status) &&
-	    write_view(format, &view, destination, error) != PU_OK)
-		status = error->status;
+	if (input_is_usable(input, status)) {
+		*is_complete = write_view(format, &view, destination, error) == PU_OK;
+		status = *is_complete ? status : error->status;
+	}
 	view_free(&view);
 	return status;
+}
+
+static bool accepts(void *input, const struct pu_sample *sample)
+{
+	return input_accepts(input, sample);
+}
+
+static enum pu_status export_records(struct input *input, const struct destination *destination,
+				     bool *is_complete, struct pu_error *error)
+{
+	struct perf_export request = {
+		.session = input->session,
+		.filter = input->filter,
+		.filter_options = &input->options->filter,
+		.accepts = accepts,
+		.data = input,
+		.fd = destination->fd,
+		.name = destination->name,
+	};
+
+	return perf_export(&request, is_complete, error);
 }
 
 static enum pu_status export_input(const struct request *request, struct input *input,
 				   struct pu_error *error)
 {
+	bool is_perf = request->format == &perf_format;
 	struct destination destination;
+	bool is_complete = false;
 	enum pu_status status;
 
-	status = destination_open(&destination, request->path, input->path, 0666, error);
+	/* Like perf's own files, these are private, as they show the layout of memory. */
+	status = destination_open(&destination, request->path, input->path, is_perf ? 0600 : 0666,
+				  error);
 	if (status != PU_OK)
 		return status;
-	if (request->format->is_compressed && isatty(destination.fd))
+	if ((is_perf || request->format->is_compressed) && isatty(destination.fd))
 		status = pu_fail(error, PU_ERR_INVALID, "%s is not for a terminal: give -o FILE",
 				 request->format->name);
+	else if (is_perf)
+		status = export_records(input, &destination, &is_complete, error);
 	else
-		status = export_profile(request, input, &destination, error);
-	if (!input_is_usable(input, status))
+		status = export_profile(request, input, &destination, &is_complete, error);
+	if (!is_complete)
 		destination_abandon(&destination);
 	else if (destination_commit(&destination, error) != PU_OK)
 		status = error->status;
@@ -168,7 +205,8 @@ const char *export_extension(const char *path)
 {
 	const struct format *format = format_by_extension(path);
 
-	return format && format->write ? path + strlen(path) - strlen(format->extension) : NULL;
+	return format && format != &perf_format ? path + strlen(path) - strlen(format->extension) :
+						  NULL;
 }
 
 int export_recording(struct input_options *input, const char *path)

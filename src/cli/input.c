@@ -1,7 +1,6 @@
 #include "cli/input.h"
 
 #include "base/error.h"
-#include "output/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -116,7 +115,7 @@ enum pu_status input_next(struct input *input, const struct pu_sample **sample,
 	return *sample ? PU_OK : pu_fail_nomem(error);
 }
 
-static void describe_stacks(struct text *line, const uint64_t *samples_by_stop)
+void describe_stacks(struct text *line, const uint64_t *samples_by_stop)
 {
 	uint64_t unwound = samples_by_stop[PU_STOP_WHOLE];
 	enum pu_stop worst = PU_STOP_COPY_EXHAUSTED;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "output/text.h"
 
 struct input {
 	struct input_options *options;
@@ -37,3 +38,6 @@ bool input_accepts(struct input *input, const struct pu_sample *sample);
 /* Prints the summary line unless quiet, and the failure if there is one. Returns the exit status.
  */
 int input_close(struct input *input, enum pu_status status, const struct pu_error *error);
+
+/* Adds the summary line's account of how stacks ended, such as ", 99.5% whole stacks". */
+void describe_stacks(struct text *line, const uint64_t *samples_by_stop);

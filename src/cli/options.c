@@ -34,8 +34,8 @@ static error_t add_word(struct filter_words *words, const char *word)
 	return pu_array_push(&words->list, word) ? 0 : ENOMEM;
 }
 
-static error_t add_ids(const struct argp_state *state, const char *option, struct filter_ids *ids,
-		       char *list)
+error_t parse_ids(const struct argp_state *state, const char *option, struct filter_ids *ids,
+		  char *list)
 {
 	while (list) {
 		int32_t id = parse_number(state, option, strsep(&list, ","), 0, INT32_MAX);
@@ -160,9 +160,9 @@ static error_t parse_view_option(int key, char *argument, struct argp_state *sta
 		options->session.flags |= PU_NO_DEMANGLE;
 		return 0;
 	case KEY_PID:
-		return add_ids(state, "--pid", &filter->pids, argument);
+		return parse_ids(state, "--pid", &filter->pids, argument);
 	case KEY_TID:
-		return add_ids(state, "--tid", &filter->tids, argument);
+		return parse_ids(state, "--tid", &filter->tids, argument);
 	case KEY_COMM:
 		return add_word(&filter->comms, argument);
 	case KEY_TIME:

@@ -29,4 +29,9 @@ extern const struct argp_child finding_children[];   /* -i, -f, -q, --jobs, and 
 
 enum { FIRST_COMMAND_KEY = 0x200 };
 
+/* Adds the numbers of a list such as "12,34", which it overwrites. Returns what an argp parser
+ * does. */
+error_t parse_ids(const struct argp_state *state, const char *option, struct filter_ids *ids,
+		  char *list);
+
 void input_options_free(struct input_options *options);

@@ -4,9 +4,7 @@
 
 bool parse_weight(const struct argp_state *state, const char *text)
 {
-	if (strcmp(text, "samples") != 0 && strcmp(text, "period") != 0)
-		argp_error(state, "--weight needs 'period' or 'samples', not '%s'", text);
-	return strcmp(text, "samples") == 0;
+	return parse_choice(state, "--weight", text, "period", "samples");
 }
 
 enum pu_status view_read(struct view *view, struct input *input, bool keeps_moments,
@@ -16,7 +14,7 @@ enum pu_status view_read(struct view *view, struct input *input, bool keeps_mome
 	const struct pu_sample *sample;
 	enum pu_status status;
 
-	view->title = strcmp(input->path, "-") == 0 ? "standard input" : input->path;
+	view->title = strcmp(input->path, "-") == 0 ? "standard input" : basename(input->path);
 	view->recording = filter_recording(input->filter);
 	if (input->options->lines)
 		view->profile.flags |= PROFILE_LINES;
@@ -28,6 +26,9 @@ enum pu_status view_read(struct view *view, struct input *input, bool keeps_mome
 		     !pu_array_push(&view->moments,
 				    (struct moment){ sample->time, sample->period, stack })))
 			return pu_fail_nomem(error);
+		if (!view->event || sample->time < view->start_time)
+			view->start_time = sample->time;
+		view->end_time = PU_MAX(view->end_time, sample->time);
 		if (!view->event || sample->event->index < view->event->index)
 			view->event = sample->event;
 	}

@@ -265,6 +265,11 @@ static bool make_substitute(struct filter *filter, const struct pu_location *loc
 		copy->scopes[copy->name.scope_count++] = *scope;
 		copy->name.symbol = i == count - 1 ? location->name->symbol : scope->function;
 	}
+	/* Like perf, give the instruction's own line, even if its function is left out. */
+	if (filter->options->no_inline) {
+		copy->scopes[0].file = location->name->scopes[0].file;
+		copy->scopes[0].line = location->name->scopes[0].line;
+	}
 	*substitute = (struct substitute){ copy->name.scope_count ? &copy->location : NULL, true };
 	return true;
 }

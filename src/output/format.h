@@ -14,8 +14,9 @@ struct moment {
 struct view {
 	const char *title;
 	const struct pu_recording *recording;
-	const struct pu_event *event; /* The one to show, as events are never added together. */
-	bool counts_samples;	      /* Whether a sample weighs 1, and not its period. */
+	const struct pu_event *event;  /* The one to show, as events are never added together. */
+	bool counts_samples;	       /* Whether a sample weighs 1, and not its period. */
+	uint64_t start_time, end_time; /* Of the first and last sample. */
 	struct profile profile;
 	PU_ARRAY(struct moment) moments;
 };
@@ -37,4 +38,4 @@ struct format {
 	bool (*write)(struct view *view, struct sink *sink);
 };
 
-extern const struct format folded_format;
+extern const struct format firefox_format, folded_format, html_format, pprof_format;

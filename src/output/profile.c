@@ -47,15 +47,27 @@ static uint32_t add_function(struct profile *profile, const struct pu_location *
 	return add_scratch(profile);
 }
 
+static uint32_t add_label(struct profile *profile, const struct label *label)
+{
+	if (label->name == PROFILE_FAILED || label->module == PROFILE_FAILED ||
+	    label->build_id == PROFILE_FAILED || label->file == PROFILE_FAILED)
+		return PROFILE_FAILED;
+	return pu_pool_add(&profile->labels, label, sizeof(*label));
+}
+
 uint32_t profile_add_label(struct profile *profile, const struct pu_location *location,
 			   size_t scope)
 {
 	const struct pu_scope *source = &location->name->scopes[scope];
-	struct label label = { .function = add_function(profile, location, scope) };
+	const struct pu_module *module = location->module;
+	struct label label = { .name = add_function(profile, location, scope) };
 
-	if (profile->flags & PROFILE_MODULES && location->module->kind != PU_MODULE_NONE) {
-		label.module = profile_add_string(profile, location->module->path);
-		label.kind = location->module->kind;
+	if (profile->flags & PROFILE_MODULES && module->kind != PU_MODULE_NONE) {
+		label.module = profile_add_string(profile, module->path);
+		label.build_id = profile_add_string(profile, module->build_id);
+		label.kind = module->kind == PU_MODULE_KERNEL ? LABEL_KERNEL :
+			     module->kind == PU_MODULE_JIT    ? LABEL_JIT :
+								LABEL_USER;
 	}
 	if (profile->flags & PROFILE_INLINING)
 		label.is_inlined = scope + 1 < location->name->scope_count;
@@ -63,10 +75,7 @@ uint32_t profile_add_label(struct profile *profile, const struct pu_location *lo
 		label.file = profile_add_string(profile, source->file);
 		label.line = source->line;
 	}
-	if (label.function == PROFILE_FAILED || label.module == PROFILE_FAILED ||
-	    label.file == PROFILE_FAILED)
-		return PROFILE_FAILED;
-	return pu_pool_add(&profile->labels, &label, sizeof(label));
+	return add_label(profile, &label);
 }
 
 static PU_NOINLINE bool fill_run(struct profile *profile, const struct pu_frame *frame,
@@ -94,18 +103,44 @@ static PU_NOINLINE bool fill_run(struct profile *profile, const struct pu_frame 
 	return true;
 }
 
+/* It is made of what a sample has at hand, so that a known root costs one lookup. */
+struct root_key {
+	uint64_t comm;
+	uint32_t event, stop;
+	int32_t pid, tid;
+};
+
+static PU_NOINLINE bool fill_root(struct profile *profile, const struct root_key *key,
+				  const char *comm)
+{
+	struct label label = { .name = profile_add_string(profile, *comm ? comm : "[unnamed]"),
+			       .kind = LABEL_THREAD };
+	struct root root = { key->event, key->pid, key->tid, add_label(profile, &label), NO_LABEL };
+
+	if (pu_stop_is_broken(key->stop)) {
+		text_clear(&profile->scratch);
+		text_add_format(&profile->scratch, "[%s]", pu_stop_name(key->stop));
+		label = (struct label){ .name = add_scratch(profile), .kind = LABEL_BROKEN };
+		root.reason = add_label(profile, &label);
+	}
+	return root.thread != PROFILE_FAILED && root.reason != PROFILE_FAILED &&
+	       pu_array_push(&profile->roots, root);
+}
+
 static uint32_t add_root(struct profile *profile, const struct pu_sample *sample)
 {
-	struct root root = {
+	struct root_key key = {
+		.comm = (uintptr_t)sample->comm,
 		.event = sample->event->index,
-		.comm = profile_add_string(profile, sample->comm),
+		.stop = pu_stop_is_broken(sample->stop) ? sample->stop : PU_STOP_WHOLE,
 		.pid = profile->flags & PROFILE_THREADS ? sample->pid : 0,
 		.tid = profile->flags & PROFILE_THREADS ? sample->tid : 0,
-		.stop = pu_stop_is_broken(sample->stop) ? sample->stop : PU_STOP_WHOLE,
 	};
+	uint32_t index = pu_pool_add(&profile->root_keys, &key, sizeof(key));
 
-	return root.comm == PROFILE_FAILED ? PROFILE_FAILED :
-					     pu_pool_add(&profile->roots, &root, sizeof(root));
+	if (index == profile->roots.count && !fill_root(profile, &key, sample->comm))
+		return PROFILE_FAILED;
+	return index;
 }
 
 /* Returns the number of words in the key, or 0 if memory has run out. */
@@ -174,7 +209,7 @@ void profile_describe_label(const struct profile *profile, uint32_t index, struc
 {
 	const struct label *label = profile_label(profile, index);
 
-	text_add_string(text, profile_string(profile, label->function));
+	text_add_string(text, profile_string(profile, label->name));
 	if (label->file)
 		text_add_format(text, " %s:%" PRIu32,
 				basename(profile_string(profile, label->file)), label->line);
@@ -184,7 +219,8 @@ void profile_free(struct profile *profile)
 {
 	pu_pool_free(&profile->strings);
 	pu_pool_free(&profile->labels);
-	pu_pool_free(&profile->roots);
+	pu_array_free(&profile->roots);
+	pu_pool_free(&profile->root_keys);
 	pu_pool_free(&profile->stacks);
 	pu_array_free(&profile->weights);
 	pu_array_free(&profile->sites);

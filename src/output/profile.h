@@ -19,21 +19,25 @@ enum profile_flag {
 };
 
 #define PROFILE_FAILED PU_POOL_FAILED
+#define NO_LABEL (PROFILE_FAILED - 1)
+
+enum label_kind { LABEL_USER, LABEL_KERNEL, LABEL_JIT, LABEL_THREAD, LABEL_BROKEN };
 
 /* What is not told apart is 0. Strings are indices in the profile's, of which the first is "". */
 struct label {
-	uint32_t function;
-	uint32_t module; /* The path. */
+	uint32_t name;
+	uint32_t module, build_id;
 	uint32_t file, line;
-	uint16_t kind; /* An enum pu_module_kind. */
+	uint16_t kind; /* An enum label_kind. */
 	uint16_t is_inlined;
 };
 
 struct root {
 	uint32_t event;
-	uint32_t comm;
 	int32_t pid, tid;
-	uint32_t stop; /* PU_STOP_WHOLE unless the stack is broken. */
+	uint32_t thread; /* A label with its name. */
+	uint32_t reason; /* A label such as "[file missing]", or NO_LABEL unless the stack is
+			    broken. */
 };
 
 struct weight {
@@ -57,12 +61,14 @@ struct site {
 struct profile {
 	unsigned flags;
 	struct pu_pool strings; /* Escaped. */
-	struct pu_pool labels, roots;
+	struct pu_pool labels;
+	PU_ARRAY(struct root) roots;
 	struct pu_pool stacks; /* Each is a root's index and the frames. */
 	PU_ARRAY(struct weight) weights;
 	PU_ARRAY(struct site) sites;
 
 	struct pu_map strings_by_address;
+	struct pu_pool root_keys;
 	struct by_location runs;
 	PU_ARRAY(uint32_t) long_runs;
 	PU_ARRAY(uint32_t) key;
@@ -88,9 +94,9 @@ static inline const struct label *profile_label(const struct profile *profile, u
 	return profile->labels.entries.items[index].bytes;
 }
 
-static inline const struct root *profile_root(const struct profile *profile, uint32_t index)
+static inline const char *profile_label_name(const struct profile *profile, uint32_t index)
 {
-	return profile->roots.entries.items[index].bytes;
+	return profile_string(profile, profile_label(profile, index)->name);
 }
 
 static inline struct stack profile_stack(const struct profile *profile, size_t index)
@@ -98,7 +104,7 @@ static inline struct stack profile_stack(const struct profile *profile, size_t i
 	const struct pu_pooled *key = &profile->stacks.entries.items[index];
 	const uint32_t *words = key->bytes;
 
-	return (struct stack){ profile_root(profile, words[0]), words + 1,
+	return (struct stack){ &profile->roots.items[words[0]], words + 1,
 			       key->size / sizeof(*words) - 1, profile->weights.items[index] };
 }
 

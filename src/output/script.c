@@ -178,8 +178,7 @@ static void write_heading(struct script *script, const struct pu_sample *sample,
 	if (fields & SCRIPT_TRACE && sample->fields) {
 		text_clear(&script->scratch);
 		text_add_escaped(&script->scratch, sample->fields);
-		if (text_string(&script->scratch))
-			sink_string(script->sink, script->scratch.bytes.items);
+		sink_text(script->sink, &script->scratch);
 	}
 }
 
@@ -197,6 +196,8 @@ static void add_source_line(struct text *text, const struct pu_location *locatio
 		text_add_string(text, "\n  ");
 		text_add_escaped(text, basename(scope->file));
 		text_add_format(text, ":%" PRIu32, scope->line);
+	} else if (location->module->kind == PU_MODULE_FILE) {
+		text_add_string(text, "\n  ??:0");
 	} else if (location->module->kind != PU_MODULE_NONE) {
 		text_add_string(text, "\n  ");
 		text_add_escaped(text, basename(location->module->path));
@@ -292,8 +293,7 @@ static void write_lone_frame(struct script *script, const struct pu_frame *frame
 	text_clear(text);
 	text_add_string(text, " ");
 	add_scope(text, frame, frame->location->name->scope_count - 1, 0, fields);
-	if (!text->failed)
-		sink_write(script->sink, text->bytes.items, text->bytes.count);
+	sink_text(script->sink, text);
 }
 
 void script_add(struct script *script, const struct pu_sample *sample)
@@ -307,6 +307,6 @@ void script_add(struct script *script, const struct pu_sample *sample)
 	else if (layout->fields & SCRIPT_IP && sample->frame_count)
 		write_lone_frame(script, &sample->frames[0], layout->fields);
 	sink_string(script->sink, "\n");
-	if (!is_written || script->scratch.failed || script->escaped_comm.failed)
+	if (!is_written || script->escaped_comm.failed)
 		sink_out_of_memory(script->sink);
 }

@@ -1,15 +1,14 @@
 #include "output/sink.h"
 
 #include "base/error.h"
-#include "output/text.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <unistd.h>
-#include <zlib.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, GZIP_MEMORY_LEVEL = 8 };
+/* Any higher level would take longer than the unwinding does. */
+enum { GZIP_LEVEL = 1 };
 
 struct sink *sink_new(int fd, const char *name, bool is_compressed)
 {
@@ -19,16 +18,8 @@ struct sink *sink_new(int fd, const char *name, bool is_compressed)
 		return NULL;
 	sink->fd = fd;
 	sink->name = name;
-	if (!is_compressed)
-		return sink;
-	/* Any higher level would take longer than the unwinding does. */
-	sink->gzip = calloc(1, sizeof(*sink->gzip));
-	if (sink->gzip && deflateInit2(sink->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
-				       GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK)
-		return sink;
-	free(sink->gzip);
-	free(sink);
-	return NULL;
+	sink->is_compressed = is_compressed;
+	return sink;
 }
 
 static void write_all(struct sink *sink, const char *bytes, size_t size)
@@ -48,25 +39,27 @@ static void write_all(struct sink *sink, const char *bytes, size_t size)
 	}
 }
 
-static void write_compressed(struct sink *sink, int mode)
+static void write_compressed(struct sink *sink)
 {
-	z_stream *gzip = sink->gzip;
-	char compressed[SINK_BUFFER_SIZE / 2];
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+	const char *bytes = sink->uncompressed.bytes.items;
+	size_t size = sink->uncompressed.bytes.count;
+	size_t room = compressor ? libdeflate_gzip_compress_bound(compressor, size) : 0;
+	char *gzip = room ? malloc(room) : NULL;
 
-	gzip->next_in = (Bytef *)sink->buffer;
-	gzip->avail_in = sink->used;
-	do {
-		gzip->next_out = (Bytef *)compressed;
-		gzip->avail_out = sizeof(compressed);
-		deflate(gzip, mode);
-		write_all(sink, compressed, sizeof(compressed) - gzip->avail_out);
-	} while (!gzip->avail_out);
+	if (gzip && !sink->uncompressed.failed)
+		write_all(sink, gzip,
+			  libdeflate_gzip_compress(compressor, bytes, size, gzip, room));
+	else
+		sink_out_of_memory(sink);
+	free(gzip);
+	libdeflate_free_compressor(compressor);
 }
 
-void sink_flush(struct sink *sink)
+static void flush(struct sink *sink)
 {
-	if (sink->gzip && !sink_failed(sink))
-		write_compressed(sink, Z_NO_FLUSH);
+	if (sink->is_compressed)
+		text_add(&sink->uncompressed, sink->buffer, sink->used);
 	else
 		write_all(sink, sink->buffer, sink->used);
 	sink->used = 0;
@@ -82,32 +75,24 @@ void sink_write_across(struct sink *sink, const char *bytes, size_t size)
 		bytes += part;
 		size -= part;
 		if (size)
-			sink_flush(sink);
+			flush(sink);
 	}
 }
 
 void sink_decimal(struct sink *sink, uint64_t number, size_t width)
 {
 	if (SINK_BUFFER_SIZE - sink->used < width + NUMBER_MAX_LENGTH)
-		sink_flush(sink);
+		flush(sink);
 	sink->used = put_decimal(sink->buffer + sink->used, number, width, ' ') - sink->buffer;
 }
 
-void sink_format(struct sink *sink, const char *format, ...)
+void sink_text(struct sink *sink, struct text *text)
 {
-	va_list arguments;
-	char *formatted;
-	int length;
-
-	va_start(arguments, format);
-	length = vasprintf(&formatted, format, arguments);
-	va_end(arguments);
-	if (length < 0) {
+	if (text->failed)
 		sink_out_of_memory(sink);
-		return;
-	}
-	sink_write(sink, formatted, length);
-	free(formatted);
+	else
+		sink_write_across(sink, text->bytes.items, text->bytes.count);
+	text_clear(text);
 }
 
 void sink_out_of_memory(struct sink *sink)
@@ -120,13 +105,10 @@ enum pu_status sink_close(struct sink *sink, struct pu_error *error)
 {
 	enum pu_status status;
 
-	if (sink->gzip) {
-		write_compressed(sink, Z_FINISH);
-		deflateEnd(sink->gzip);
-		free(sink->gzip);
-	} else {
-		sink_flush(sink);
-	}
+	flush(sink);
+	if (sink->is_compressed)
+		write_compressed(sink);
+	text_free(&sink->uncompressed);
 	status = sink->error.status;
 	if (status != PU_OK)
 		*error = sink->error;

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/compiler.h"
-#include "perfunwind.h"
+#include "output/text.h"
 
 #include <string.h>
 
@@ -14,8 +13,10 @@ enum { SINK_BUFFER_SIZE = 128 << 10 };
 struct sink {
 	int fd;
 	const char *name; /* For messages. */
-	struct z_stream_s *gzip;
-	struct pu_error error; /* The first failure. */
+	bool is_compressed;
+	struct text uncompressed; /* All of it: libdeflate is thrice as fast as zlib, but cannot
+				     stream. */
+	struct pu_error error;	  /* The first failure. */
 	size_t used;
 	char buffer[SINK_BUFFER_SIZE];
 };
@@ -26,7 +27,6 @@ struct sink *sink_new(int fd, const char *name, bool is_compressed);
 /* Writes what is left, frees the sink, and returns its first failure. */
 enum pu_status sink_close(struct sink *sink, struct pu_error *error);
 
-void sink_flush(struct sink *sink);
 void sink_write_across(struct sink *sink, const char *bytes, size_t size);
 
 static inline void sink_write(struct sink *sink, const void *bytes, size_t size)
@@ -47,7 +47,8 @@ static inline void sink_string(struct sink *sink, const char *string)
 /* The number is padded with spaces on the left to `width`. */
 void sink_decimal(struct sink *sink, uint64_t number, size_t width);
 
-PU_PRINTF(2, 3) void sink_format(struct sink *sink, const char *format, ...);
+/* Writes a text and clears it. */
+void sink_text(struct sink *sink, struct text *text);
 
 /* For a writer whose own allocation has failed. */
 void sink_out_of_memory(struct sink *sink);
