@@ -285,10 +285,17 @@ static void plan_tracking(struct pu_plan *plan, const struct perf_event_attr *mo
 static enum pu_status describe_machine(struct pu_plan *plan, struct pu_error *error)
 {
 	struct utsname *host = pu_arena_alloc(&plan->header->arena, sizeof(*host));
+	uint32_t *cpu_counts = pu_arena_alloc(&plan->header->arena, 2 * sizeof(*cpu_counts));
+	const struct pu_numbers *online = &plan->online_cpus;
 	struct pu_clock wall = { .id = CLOCK_REALTIME };
 
-	if (!host || uname(host))
+	if (!host || !cpu_counts || uname(host))
 		return pu_fail_nomem(error);
+	cpu_counts[0] =
+		PU_MAX(sysconf(_SC_NPROCESSORS_CONF), online->all.items[online->all.count - 1] + 1);
+	cpu_counts[1] = online->all.count;
+	plan->header->features[PU_FEATURE_CPU_COUNT] =
+		(struct pu_bytes){ (const uint8_t *)cpu_counts, 2 * sizeof(*cpu_counts) };
 	plan->header->public = (struct pu_recording){
 		.arch = host->machine,
 		.hostname = host->nodename,
