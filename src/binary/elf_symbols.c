@@ -115,6 +115,9 @@ struct pu_elf_symbols pu_elf_dynamic_symbols(struct pu_elf *elf)
 		table.names.size = PU_MIN(table.names.size, names_size);
 		fit_table(&table, count_dynamic_symbols(elf));
 	}
+	if (!pu_elf_section(elf, ".gnu.version", &table.versions) &&
+	    !dynamic_table(elf, DT_VERSYM, &table.versions))
+		table.versions.size = 0;
 	return table;
 }
 
@@ -196,6 +199,14 @@ static bool is_label(const char *name)
 	       !strncmp(name, "__stop_", 7);
 }
 
+static bool has_hidden_version(const struct pu_elf_symbols *table, size_t index)
+{
+	struct pu_cursor versions = pu_elf_cursor(table->elf, table->versions);
+
+	pu_cursor_take_array(&versions, index, sizeof(GElf_Versym));
+	return pu_cursor_u16(&versions) & 0x8000;
+}
+
 static uint16_t traits_of(const GElf_Sym *symbol, unsigned machine)
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info), binding = GELF_ST_BIND(symbol->st_info);
@@ -221,6 +232,8 @@ static bool describe_function(const struct pu_elf_symbols *table,
 					       .traits = traits_of(&symbol, table->elf->machine) };
 	if (!function->name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
 		return false;
+	if (has_hidden_version(table, index))
+		function->traits |= PU_SYMBOL_OBSOLETE;
 	function->vaddr = symbol.st_value - !!(function->traits & PU_SYMBOL_THUMB);
 	if (!size || type == STT_NOTYPE) {
 		uint64_t room = room_after(sections, symbol.st_shndx, function->vaddr);

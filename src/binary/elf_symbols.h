@@ -8,7 +8,8 @@
 struct pu_elf_symbols {
 	struct pu_elf *elf;
 	struct pu_section entries;
-	struct pu_section names; /* Its last byte is a NUL. */
+	struct pu_section names;    /* Its last byte is a NUL. */
+	struct pu_section versions; /* Of dynamic symbols, or empty. */
 	size_t count;
 };
 

@@ -54,12 +54,12 @@ bool pu_symbol_list_sort(struct pu_symbol_list *list)
 	return true;
 }
 
-/* "name@VERSION" is kept for old programs, whereas "name@@VERSION" is the current one. */
-static bool is_obsolete(const char *name)
+/* In .symtab the name tells: "name@VERSION" is an old one, and "name@@VERSION" the current. */
+static bool is_obsolete(const struct pu_listed_symbol *symbol)
 {
-	const char *version = strchr(name, '@');
+	const char *version = strchr(symbol->name, '@');
 
-	return version && version[1] != '@';
+	return symbol->traits & PU_SYMBOL_OBSOLETE || (version && version[1] != '@');
 }
 
 /* Whether `name` is `base` with a suffix, as "open64" or "parse.localalias" is. */
@@ -73,17 +73,18 @@ static bool is_variant_of(const char *name, const char *base)
 /* Positive if `a` is the name that a programmer would know. The last resort is perf's. */
 static int compare_aliases(const struct pu_listed_symbol *a, const struct pu_listed_symbol *b)
 {
-	int order = PU_COMPARE(a->traits & ~PU_SYMBOL_GLOBAL, b->traits & ~PU_SYMBOL_GLOBAL);
+	const unsigned foremost = PU_SYMBOL_SIZED | PU_SYMBOL_EXPORTED | PU_SYMBOL_IFUNC;
+	int order = PU_COMPARE(a->traits & foremost, b->traits & foremost);
 
 	if (!order)
-		order = PU_COMPARE(is_obsolete(b->name), is_obsolete(a->name));
+		order = PU_COMPARE(is_obsolete(b), is_obsolete(a));
 	if (!order)
 		order = PU_COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
 	if (!order)
 		order = PU_COMPARE(is_variant_of(b->name, a->name),
 				   is_variant_of(a->name, b->name));
 	if (!order)
-		order = PU_COMPARE(a->traits, b->traits);
+		order = PU_COMPARE(a->traits & PU_SYMBOL_GLOBAL, b->traits & PU_SYMBOL_GLOBAL);
 	return order ? order : PU_COMPARE(strlen(a->name), strlen(b->name));
 }
 

@@ -6,13 +6,14 @@
 
 #include "base/array.h"
 
-/* In rising order of weight: of two aliases, the one whose bits make the greater number wins. */
 enum pu_symbol_trait {
 	PU_SYMBOL_THUMB = 1 << 0,
 	PU_SYMBOL_GLOBAL = 1 << 1,   /* Neither local nor weak. */
-	PU_SYMBOL_IFUNC = 1 << 2,    /* It names what the resolver at this address picks. */
-	PU_SYMBOL_EXPORTED = 1 << 3, /* Global or weak. */
-	PU_SYMBOL_SIZED = 1 << 4,
+	PU_SYMBOL_OBSOLETE = 1 << 2, /* Of a version that is kept only for old programs. */
+	/* These count first among aliases, and the higher bit counts for more: */
+	PU_SYMBOL_IFUNC = 1 << 3,    /* It names what the resolver at this address picks. */
+	PU_SYMBOL_EXPORTED = 1 << 4, /* Global or weak. */
+	PU_SYMBOL_SIZED = 1 << 5,
 };
 
 struct pu_listed_symbol {

@@ -7,30 +7,27 @@ struct pu_symtab {
 	struct pu_symbol_list functions, stubs;
 };
 
+static struct pu_elf_symbols static_symbols(struct pu_elf *elf)
+{
+	return elf ? pu_elf_static_symbols(elf) : (struct pu_elf_symbols){ 0 };
+}
+
 static bool list_functions(struct pu_binary *binary, struct pu_elf *elf,
 			   struct pu_symbol_list *list)
 {
-	struct pu_elf_symbols own = pu_elf_static_symbols(elf);
-	struct pu_elf_symbols dynamic = pu_elf_dynamic_symbols(elf);
-	struct pu_elf *debug_elf;
+	struct pu_elf_symbols own = static_symbols(elf), dynamic = pu_elf_dynamic_symbols(elf);
+	struct pu_elf_symbols debug, mini;
 
-	if (!pu_elf_list_functions(&own, list))
-		return false;
-	/* A whole .symtab includes the dynamic symbols. What `strip --keep-symbol` leaves does not.
+	/* A whole .symtab has the dynamic symbols too. What `strip --keep-symbol` leaves has not.
 	 */
 	if (own.count > dynamic.count)
-		return true;
-	debug_elf = pu_binary_debug_elf(binary);
-	if (!debug_elf || !pu_elf_has_section(debug_elf, ".symtab"))
-		debug_elf = pu_binary_mini_debug_elf(binary);
-	if (debug_elf) {
-		struct pu_elf_symbols debug = pu_elf_static_symbols(debug_elf);
-
-		if (!pu_elf_list_functions(&debug, list))
-			return false;
-	}
-	/* Nor does MiniDebugInfo. */
-	return pu_elf_list_functions(&dynamic, list);
+		return pu_elf_list_functions(&own, list);
+	debug = static_symbols(pu_binary_debug_elf(binary));
+	if (debug.count > dynamic.count)
+		return pu_elf_list_functions(&debug, list);
+	mini = static_symbols(pu_binary_mini_debug_elf(binary));
+	return pu_elf_list_functions(&own, list) && pu_elf_list_functions(&debug, list) &&
+	       pu_elf_list_functions(&mini, list) && pu_elf_list_functions(&dynamic, list);
 }
 
 struct pu_symtab *pu_symtab_read(struct pu_binary *binary)
