@@ -154,9 +154,3 @@ const struct pu_symtab *pu_binary_symtab(struct pu_binary *binary)
 	}
 	return entry->symtab;
 }
-
-struct pu_binary *pu_binary_for_word_size(struct pu_binary *binary, unsigned word_size)
-{
-	(void)word_size;
-	return binary;
-}

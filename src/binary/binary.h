@@ -80,6 +80,3 @@ struct pu_elf *pu_binary_companion_elf(struct pu_binary *binary, const char *pat
  * text that is right about modules. Without `same_boot`, relocate it and distrust its modules.
  */
 int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot);
-
-/* pu_catalog_mapped() has already chosen the vdso, so this returns the binary as it is. */
-struct pu_binary *pu_binary_for_word_size(struct pu_binary *binary, unsigned word_size);
