@@ -84,6 +84,9 @@ struct pu_arch {
 	/* In frame-pointer code, from the frame pointer to the CFA and to the two saved words. */
 	int8_t fp_to_cfa, fp_to_saved_fp, fp_to_return_address;
 
+	/* Whether its common compilers or libraries have CFI that is wrong between calls. */
+	bool has_loose_cfi;
+
 	/* Trampolines that may have no unwind table, or one that does not tell the truth. */
 	const struct pu_signal_frame *signal_frames;
 	uint8_t signal_frame_count;

@@ -67,6 +67,7 @@ const struct pu_arch pu_arch_i386 = {
 	.fp_to_cfa = 8,
 	.fp_to_saved_fp = 0,
 	.fp_to_return_address = 4,
+	.has_loose_cfi = true,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
 	.signal_module = { "[vdso]", false, find_signal_registers, sizeof(find_signal_registers) },

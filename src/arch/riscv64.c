@@ -59,6 +59,7 @@ const struct pu_arch pu_arch_riscv64 = {
 	.fp_to_cfa = 0,
 	.fp_to_saved_fp = -16,
 	.fp_to_return_address = -8,
+	.has_loose_cfi = true,
 	.signal_frames = signal_frames,
 	.signal_frame_count = PU_COUNT(signal_frames),
 	.signal_module = { "[vdso]", false, find_signal_registers, sizeof(find_signal_registers) },
