@@ -69,7 +69,8 @@ struct pu_decoder_ops {
 	uint16_t call_sizes; /* Bit n is set if a call can take n bytes. */
 	bool has_thumb;
 
-	/* Either list may be NULL. */
+	/* Any of these may be left out. */
+	struct pu_code_pattern system_call;
 	const struct pu_code_pattern *context_exits; /* Where makecontext's function returns to. */
 	const struct pu_code_pattern *frame_prologues; /* How frame-pointer functions begin. */
 };

@@ -98,6 +98,14 @@ static bool move(const struct decoding *d, const cs_x86_op *to, const cs_x86_op 
 	return assign(d, whole_register(d, to), from);
 }
 
+static bool clear(const struct decoding *d, const cs_x86_op *a, const cs_x86_op *b)
+{
+	if (a->type != X86_OP_REG || b->type != X86_OP_REG || a->reg != b->reg || a->size < 4)
+		return false;
+	pu_instruction_set(d->out, column_of(d, a->reg), PU_NO_COLUMN, 0);
+	return true;
+}
+
 static bool exchange(const struct decoding *d, const cs_x86_op *a, const cs_x86_op *b)
 {
 	const cs_x86_op *reg = a->type == X86_OP_REG ? a : b, *other = reg == a ? b : a;
@@ -164,6 +172,8 @@ static bool describe_data(const struct decoding *d, const cs_x86_op *first, cons
 	switch (d->in->id) {
 	case X86_INS_MOV:
 		return move(d, first, second);
+	case X86_INS_XOR:
+		return clear(d, first, second);
 	case X86_INS_XCHG:
 		return exchange(d, first, second);
 	case X86_INS_LEA:
@@ -372,6 +382,7 @@ const struct pu_decoder_ops pu_decoder_x86_64 = {
 	.close = pu_capstone_close,
 	.decode = decode_64,
 	.call_sizes = PU_COLUMNS(2, 8),
+	.system_call = PATTERN("\x0f\x05"),
 	.context_exits =
 		(const struct pu_code_pattern[]){
 			/* glibc's: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
@@ -389,6 +400,7 @@ const struct pu_decoder_ops pu_decoder_i386 = {
 	.close = pu_capstone_close,
 	.decode = decode_32,
 	.call_sizes = PU_COLUMNS(2, 7),
+	.system_call = PATTERN("\xcd\x80"),
 	.context_exits =
 		(const struct pu_code_pattern[]){
 			/* glibc's: lea (%esp,%ebx,4), %esp; cmpl $0, (%esp) */

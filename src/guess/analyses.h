@@ -18,6 +18,14 @@ enum pu_certainty pu_read_to_return(struct pu_explorer *explorer, const struct p
 enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct pu_code *code,
 				     struct pu_finding *finding, unsigned *calls);
 
+/* Where the caller's state is, given one that was reached from a function's entry. */
+bool pu_read_saved_state(const struct pu_state *state, struct pu_value entry_sp,
+			 struct pu_finding *finding);
+
+/* For a function that starts at `entry` and slides its stack pointer within an aligned block. */
+bool pu_read_sliding_frame(const struct pu_code *code, uint64_t entry, struct pu_arena *arena,
+			   struct pu_row *row);
+
 /* Whether an address is in one of the linker's tables of stubs. */
 bool pu_is_in_plt(const struct pu_code *code, uint64_t address);
 
@@ -32,3 +40,6 @@ bool pu_can_lead_to(struct pu_explorer *explorer, const struct pu_code *code, ui
 		    const struct pu_code *callee);
 
 bool pu_is_root(const struct pu_code *code, bool has_table);
+
+/* Whether a thread that clone() has just made stands here too, with nothing on its stack. */
+bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *code);

@@ -81,10 +81,10 @@ static struct pu_value find_value(const struct pu_state *state, struct pu_value 
 	return pu_value_of(PU_BASE_UNKNOWN);
 }
 
-static bool read_state(const struct pu_state *state, struct pu_finding *finding)
+bool pu_read_saved_state(const struct pu_state *state, struct pu_value entry_sp,
+			 struct pu_finding *finding)
 {
 	const struct pu_arch *arch = state->arch;
-	struct pu_value entry_sp = find_entry_sp(state);
 
 	pu_finding_by_depth(finding, arch, 0);
 	finding->cfa = pu_value_add(entry_sp, pu_call_push_size(arch));
@@ -195,6 +195,7 @@ enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct 
 				     struct pu_finding *finding, unsigned *calls)
 {
 	struct survey survey = { .explorer = explorer, .code = code };
+	struct pu_state *state = &survey.arrival.state;
 	enum pu_certainty certainty = PU_FOUND;
 
 	survey.is_bounded = pu_code_function(code, pu_code_place(code), &survey.function);
@@ -214,7 +215,7 @@ enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct 
 	if (!survey.has_arrived)
 		return PU_NOT_FOUND;
 	if (code->is_call)
-		pu_state_call(&survey.arrival.state);
+		pu_state_call(state);
 	*calls = survey.arrival.calls;
-	return read_state(&survey.arrival.state, finding) ? certainty : PU_NOT_FOUND;
+	return pu_read_saved_state(state, find_entry_sp(state), finding) ? certainty : PU_NOT_FOUND;
 }

@@ -125,6 +125,22 @@ bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, st
 	       pu_out_of_memory(guesser->disassembler.context);
 }
 
+bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
+			 struct pu_row *row)
+{
+	uint64_t entry = stance->place->location.function_vaddr;
+	enum pu_method method;
+	struct pu_code code;
+
+	if (!open_code(guesser, stance, &code))
+		return false;
+	if (has_table)
+		return pu_read_sliding_frame(&code, entry, &guesser->expressions, row) ||
+		       pu_guess_row(guesser, stance, row, &method);
+	*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };
+	return pu_can_start_thread(&guesser->explorer, &code);
+}
+
 bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *callee,
 		       const struct pu_stance *caller)
 {

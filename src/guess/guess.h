@@ -34,6 +34,15 @@ bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance
 bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, struct pu_row *row,
 		  enum pu_method *method);
 
+/*
+ * For a frame whose row has failed a sample, as its table is wrong or needs what lies below the
+ * stack pointer: a row from the code alone, to be confirmed like any guess. Where a failure shows
+ * that the thread is new, it is the row of a first frame. The location must have its
+ * function_vaddr.
+ */
+bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
+			 struct pu_row *row);
+
 /* Whether `caller` follows a call that can have led to `callee`. The walker caches the answer. */
 bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *callee,
 		       const struct pu_stance *caller);

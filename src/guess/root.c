@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_ENTRY_INSTRUCTIONS = 48 };
+enum { MAX_ENTRY_INSTRUCTIONS = 48, MAX_STEPS_TO_THREAD = 12 };
 
 /* makecontext() gives its function a return address that follows no call. */
 static bool is_context_exit(const struct pu_code *code)
@@ -73,4 +73,36 @@ bool pu_is_root(const struct pu_code *code, bool has_table)
 		return false;
 	return (code->is_call && is_context_exit(code)) || is_go_root(code) ||
 	       (!has_table && is_entry_code(code));
+}
+
+static bool follows_system_call(const struct pu_code *code)
+{
+	const struct pu_code_pattern *call = &code->arch->decoder->system_call;
+	uint8_t bytes[sizeof(call->bytes)];
+
+	return call->size &&
+	       pu_code_read(code, pu_code_plain(code, code->resume) - call->size, bytes,
+			    call->size) == call->size &&
+	       memcmp(bytes, call->bytes, call->size) == 0;
+}
+
+/* The child's branch begins as the ABI wants of a first frame: it clears the frame pointer. */
+bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *code)
+{
+	const struct pu_state *state = &explorer->path.state;
+	const struct pu_arch *arch = code->arch;
+
+	if (code->is_call || !follows_system_call(code))
+		return false;
+	pu_explorer_start(explorer, code, code->resume);
+	pu_explorer_limit(explorer, MAX_STEPS_TO_THREAD);
+	while (pu_explorer_next(explorer)) {
+		if (state->slot_count ||
+		    !pu_value_equals(pu_state_sp(state), pu_value_of(arch->sp_column)))
+			pu_explorer_end_path(explorer);
+		else if (pu_value_equals(state->registers[arch->fp_column],
+					 pu_value_of(PU_BASE_ZERO)))
+			return true;
+	}
+	return false;
 }
