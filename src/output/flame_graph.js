@@ -13,16 +13,17 @@ const scroller = element("scroller");
 
 const ROW_HEIGHT = 19;
 const MARGIN = 8;
-const NARROWEST = 0.75; // Pixels. Neighbours that are narrower are drawn as one faint box.
-const ALL = -1; // The label of the box that holds everything.
+const NARROWEST = 0.75; // Pixels. Neighbours that are narrower are drawn as one box, a crowd.
+const LARGEST_CROWD = 200; // So that zooming into a crowd always breaks it up.
+const [ALL, CROWD] = [-1, -2]; // The labels of the boxes that are not in the profile.
 const [USER, KERNEL, JIT, THREAD, BROKEN, INLINED] = [0, 1, 2, 3, 4, 5]; // enum label_kind, and one.
 const KINDS = [
-  { name: "user", hue: 16, spread: 28, saturation: 92, lightness: 68 },
+  { name: "user", hue: 12, spread: 22, saturation: 94, lightness: 69 },
   { name: "kernel", hue: 204, spread: 20, saturation: 78, lightness: 72 },
   { name: "JIT", hue: 96, spread: 40, saturation: 52, lightness: 64 },
   { name: "thread", hue: 215, spread: 0, saturation: 14, lightness: 80 },
-  { name: "broken stack", hue: 354, spread: 0, saturation: 82, lightness: 66 },
-  { name: "inlined", hue: 44, spread: 10, saturation: 90, lightness: 76 },
+  { name: "broken stack", hue: 346, spread: 0, saturation: 88, lightness: 64 },
+  { name: "inlined", hue: 45, spread: 8, saturation: 92, lightness: 73 },
 ];
 const MATCH_COLOR = "#e879f9";
 
@@ -31,7 +32,7 @@ const view = {
   isInverted: false,
   top: null, // The box of everything.
   focus: null, // The box that is zoomed to.
-  rows: [], // By depth, the spans { box, x, width } on show. A faint one has no box.
+  rows: [], // By depth, the spans { box, x, width } on show.
   matches: null, // By label, during a search.
 };
 
@@ -40,14 +41,14 @@ const view = {
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
 function nameOf(label) {
-  if (label === ALL) return "all";
+  if (label < 0) return label === ALL ? "all" : "(many small ones)";
   const name = strings[labels.name[label]];
   const file = strings[labels.file[label]];
   return file ? `${name} ${baseName(file)}:${labels.line[label]}` : name;
 }
 
 function kindOf(label) {
-  if (label === ALL) return THREAD;
+  if (label < 0) return THREAD;
   return labels.isInlined[label] ? INLINED : labels.kind[label];
 }
 
@@ -143,17 +144,21 @@ function innermostFirst() {
 
 // ---- Layout and drawing ----
 
-function layOutChildren({ box, x }, scale, row) {
-  let faint = null;
-  for (const child of box.children) {
-    const width = child.total * scale;
+function layOutSiblings(boxes, x, scale, row) {
+  let crowd = null;
+  for (const box of boxes) {
+    const width = box.total * scale;
     if (width >= NARROWEST) {
-      row.push({ box: child, x, width });
-      faint = null;
-    } else if (faint) {
-      faint.width += width;
+      row.push({ box, x, width });
+      crowd = null;
     } else {
-      row.push((faint = { box: null, x, width }));
+      if (!crowd || crowd.box.members.length === LARGEST_CROWD) {
+        row.push((crowd = { box: new Box(box.parent, CROWD, 0, () => []), x, width: 0 }));
+        crowd.box.members = [];
+      }
+      crowd.box.members.push(box);
+      crowd.box.total += box.total;
+      crowd.width += width;
     }
     x += width;
   }
@@ -165,9 +170,12 @@ function layOut() {
 
   view.rows = [];
   for (let box = view.focus; box; box = box.parent) view.rows[box.depth] = [{ box, x: 0, width }];
+  if (view.focus.members) {
+    layOutSiblings(view.focus.members, 0, scale, (view.rows[view.focus.depth] = []));
+  }
   for (;;) {
     const row = [];
-    for (const span of view.rows.at(-1)) if (span.box) layOutChildren(span, scale, row);
+    for (const { box, x } of view.rows.at(-1)) layOutSiblings(box.children, x, scale, row);
     if (!row.length) break;
     view.rows.push(row);
   }
@@ -198,12 +206,12 @@ function fitText(context, text, room) {
 }
 
 function drawSpan(context, { box, x, width }, y) {
-  const isMatch = box && view.matches?.[box.label];
-  const isFaded = !box || box.depth < view.focus.depth || (view.matches && !isMatch);
+  const isMatch = view.matches && (box.members ?? [box]).some(({ label }) => view.matches[label]);
+  const isFaded = box.members || (!isMatch && (view.matches || box.depth < view.focus.depth));
   const filled = width > 3 ? width - 1 : width;
 
-  context.globalAlpha = isFaded && !isMatch ? 0.55 : 1;
-  context.fillStyle = isMatch ? MATCH_COLOR : box ? colorOf(box.label) : "#a9afb8";
+  context.globalAlpha = isFaded ? 0.6 : 1;
+  context.fillStyle = isMatch ? MATCH_COLOR : colorOf(box.label);
   if (width < 24) {
     context.fillRect(x, y, filled, ROW_HEIGHT - 1);
     return;
@@ -211,7 +219,7 @@ function drawSpan(context, { box, x, width }, y) {
   context.beginPath();
   context.roundRect(x, y, filled, ROW_HEIGHT - 1, 2.5);
   context.fill();
-  if (!box) return;
+  if (box.members) return;
   context.globalAlpha = 1;
   context.fillStyle = "#1c1917";
   context.fillText(fitText(context, nameOf(box.label), width - 8), x + 4, y + ROW_HEIGHT - 6);
@@ -248,22 +256,22 @@ function zoom(box) {
 function spanAt(pointer) {
   const distance = pointer.offsetY - rowTop(0);
   const depth = Math.floor(distance / ROW_HEIGHT) * (view.isInverted ? 1 : -1);
-  const isUnder = ({ box, x, width }) => box && x <= pointer.offsetX && pointer.offsetX < x + width;
+  const isUnder = ({ x, width }) => x <= pointer.offsetX && pointer.offsetX < x + width;
   return view.rows[depth]?.find(isUnder);
 }
 
 function describePlace(label) {
   const kind = kindOf(label);
-  if (label === ALL || kind === THREAD) return "";
+  if (kind === THREAD) return "";
   if (kind === BROKEN) return "These stacks lack their outer frames.";
   const module = strings[labels.module[label]];
   return [kind === INLINED ? `inlined, in ${module}` : module, strings[labels.file[label]]].join("\n");
 }
 
-function describeWeight({ total, children }) {
+function describeWeight({ total, children, members }) {
   const line = (title, weight) => `${title}: ${formatWeight(weight)} (${formatShare(weight)})`;
-  const self = children.reduce((rest, child) => rest - child.total, total);
-  return line("Total", total) + (view.isInverted ? "" : `\n${line("Self", Math.max(self, 0))}`);
+  const self = children.reduce((rest, child) => Math.max(rest - child.total, 0), total);
+  return line("Total", total) + (view.isInverted || members ? "" : `\n${line("Self", self)}`);
 }
 
 // Moving the pointer changes two overlays, and does not redraw the graph.

@@ -7,21 +7,36 @@ struct word {
 	size_t size;
 };
 
-/*
- * The format has no escapes. A semicolon would split the name, and a last word that is a number
- * would be read as the first weight of a differential profile. Readers also trim a line, and skip
- * one that looks like a comment.
- */
-static void disarm(char *name, bool starts_line)
+/* At the end of a line, this would be read as the first weight of a differential profile. */
+static bool ends_in_number(const char *name)
 {
-	char *last_space = strrchr(name, ' ');
+	const char *space = strrchr(name, ' ');
 
-	for (char *semicolon = name; (semicolon = strchr(semicolon, ';'));)
+	return space && space[1 + strspn(space + 1, "0123456789.")] == '\0';
+}
+
+/* The format has no escapes, so what a reader would take for syntax is replaced. */
+static bool make_word(const struct profile *profile, uint32_t label, struct text *text,
+		      struct pu_arena *arena, struct word *word)
+{
+	bool starts_line = profile_label(profile, label)->kind == LABEL_THREAD;
+	char *name;
+
+	text_clear(text);
+	text_add_string(text, starts_line ? "" : ";");
+	profile_describe_label(profile, label, text);
+	if (!starts_line && text_string(text) && ends_in_number(text->bytes.items))
+		text_add_string(text, "_");
+	name = text_string(text);
+	if (!name)
+		return false;
+	for (char *semicolon = name + !starts_line; (semicolon = strchr(semicolon, ';'));)
 		*semicolon = ':';
-	if (last_space && last_space[1 + strspn(last_space + 1, "0123456789.")] == '\0')
-		*last_space = '_';
-	if (starts_line && (name[0] == ' ' || name[0] == '#'))
+	/* Readers trim a line, and skip one that looks like a comment. */
+	if (name[0] == ' ' || name[0] == '#')
 		name[0] = '_';
+	*word = (struct word){ pu_arena_copy(arena, name, text->bytes.count), text->bytes.count };
+	return word->bytes;
 }
 
 static struct word *make_words(const struct profile *profile, struct pu_arena *arena)
@@ -30,22 +45,9 @@ static struct word *make_words(const struct profile *profile, struct pu_arena *a
 	struct word *words = pu_arena_alloc(arena, (count + 1) * sizeof(*words));
 	struct text text = { 0 };
 
-	for (size_t i = 0; words && i < count; i++) {
-		bool starts_line = profile_label(profile, i)->kind == LABEL_THREAD;
-		char *bytes;
-
-		text_clear(&text);
-		text_add_string(&text, starts_line ? "" : ";");
-		profile_describe_label(profile, i, &text);
-		bytes = text.failed ? NULL :
-				      pu_arena_copy(arena, text.bytes.items, text.bytes.count);
-		if (!bytes) {
+	for (size_t i = 0; words && i < count; i++)
+		if (!make_word(profile, i, &text, arena, &words[i]))
 			words = NULL;
-			break;
-		}
-		disarm(bytes + !starts_line, starts_line);
-		words[i] = (struct word){ bytes, text.bytes.count };
-	}
 	text_free(&text);
 	return words;
 }
@@ -70,6 +72,8 @@ static bool write_folded(struct view *view, struct sink *sink)
 		write_word(sink, &words[stack.root->thread]);
 		if (stack.root->reason != NO_LABEL)
 			write_word(sink, &words[stack.root->reason]);
+		else if (!stack.depth && ends_in_number(words[stack.root->thread].bytes))
+			sink_string(sink, "_");
 		for (size_t depth = stack.depth; depth--;)
 			write_word(sink, &words[stack.frames[depth]]);
 		sink_string(sink, " ");

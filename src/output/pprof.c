@@ -12,6 +12,7 @@ struct mapping {
 	const struct pu_module *module;
 	uint64_t bias; /* From a file offset to an address. */
 	uint64_t lowest_offset, highest_offset;
+	size_t location_count;
 };
 
 /* Failure is sticky, and is kept in the sink. */
@@ -100,7 +101,7 @@ static void place_location(struct pprof *pprof, const struct site *site, Pprof__
 	struct mapping *mapping;
 
 	if (!id) {
-		struct mapping first = { module, site->address - offset, offset, offset };
+		struct mapping first = { module, site->address - offset, offset, offset, 0 };
 
 		id = pprof->mappings.count + 1;
 		if (!check(pprof,
@@ -111,6 +112,7 @@ static void place_location(struct pprof *pprof, const struct site *site, Pprof__
 	mapping = &pprof->mappings.items[id - 1];
 	mapping->lowest_offset = PU_MIN(mapping->lowest_offset, offset);
 	mapping->highest_offset = PU_MAX(mapping->highest_offset, offset);
+	mapping->location_count++;
 	location->mapping_id = id;
 	location->address = mapping->bias + offset;
 }
@@ -163,17 +165,23 @@ static void write_mapping(struct pprof *pprof, size_t index)
 	WRITE_ITEM(pprof, mappings, Pprof__Mapping, &mapping);
 }
 
+/* The main program comes first. It is taken to be the one that has the most locations. */
 static void write_mappings(struct pprof *pprof)
 {
-	for (int wants_programs = 1; wants_programs >= 0; wants_programs--) {
-		for (size_t i = 0; i < pprof->mappings.count; i++) {
-			const struct pu_module *module = pprof->mappings.items[i].module;
+	size_t first = 0, most = 0;
 
-			if (wants_programs == (module->kind == PU_MODULE_FILE &&
-					       !strstr(basename(module->path), ".so")))
-				write_mapping(pprof, i);
+	for (size_t i = 0; i < pprof->mappings.count; i++) {
+		const struct mapping *mapping = &pprof->mappings.items[i];
+		const struct pu_module *module = mapping->module;
+
+		if (module->kind == PU_MODULE_FILE && !strstr(basename(module->path), ".so") &&
+		    mapping->location_count > most) {
+			first = i;
+			most = mapping->location_count;
 		}
 	}
+	for (size_t i = 0; i < pprof->mappings.count; i++)
+		write_mapping(pprof, (first + i) % pprof->mappings.count);
 }
 
 /* As text, since pprof scales numeric labels as if they had units, and drops those that are 0. */
