@@ -63,6 +63,12 @@ static bool walk_on(struct walk *walk, bool into_children)
 	return outcome == 0 || (outcome == 1 && next.addr && leave_children(walk, next.addr));
 }
 
+/* Most functions are only declared, and this tells without reading their attributes. */
+static bool has_code(Dwarf_Die *die)
+{
+	return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
 static void index_functions(struct pu_unit *unit, struct pu_function_index *index, bool everywhere)
 {
 	struct walk walk = { unit->entries, unit->entries_root, 0 };
@@ -70,7 +76,7 @@ static void index_functions(struct pu_unit *unit, struct pu_function_index *inde
 	for (bool enter = true; walk_on(&walk, enter);) {
 		int tag = dwarf_tag(&walk.die);
 
-		if (tag == DW_TAG_subprogram)
+		if (tag == DW_TAG_subprogram && has_code(&walk.die))
 			pu_unit_add_ranges(unit, &walk.die, dwarf_dieoffset(&walk.die),
 					   &index->offsets);
 		enter = everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module;

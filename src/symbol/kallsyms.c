@@ -48,26 +48,48 @@ static bool is_code(char type)
 	return type == 't' || type == 'T' || type == 'w' || type == 'W';
 }
 
+/* Half of all lines can be such: the padding before each function, where nothing runs. */
+static bool is_padding(const struct line *line)
+{
+	static const char prefix[] = "__pfx_";
+
+	return (size_t)(line->end - line->name) >= sizeof(prefix) &&
+	       memcmp(line->name, prefix, sizeof(prefix) - 1) == 0;
+}
+
+static void end_last_symbol(struct pu_symbol_list *list, uint64_t end)
+{
+	struct pu_listed_symbol *last;
+
+	if (!list->symbols.count)
+		return;
+	last = &list->symbols.items[list->symbols.count - 1];
+	if (end > last->vaddr)
+		last->size = PU_MIN(last->size, end - last->vaddr);
+}
+
 /* A module's name is kept behind the NUL of its symbol's. */
 static bool add_line(struct pu_kallsyms *kallsyms, const struct line *line)
 {
 	size_t length = line->end - line->name;
-	struct pu_listed_symbol symbol = { .vaddr = line->address };
-	char *name, *tab = NULL;
+	const char *tab = line->end[-1] == ']' ? memchr(line->name, '\t', length) : NULL;
+	struct pu_symbol_list *list = tab ? &kallsyms->modules : &kallsyms->core;
+	uint32_t size = is_code(line->type) ? MAX_FUNCTION_SIZE : 0;
+	char *name;
 
 	/* Hidden addresses are 0, and Arm's mapping symbols and local labels end no function. */
 	if (!line->address || line->name[0] == '$' || line->name[0] == '.')
 		return true;
-	symbol.name = name = pu_arena_copy(&kallsyms->names, line->name, length);
+	if (is_padding(line)) {
+		end_last_symbol(list, line->address);
+		return true;
+	}
+	name = pu_arena_copy(&kallsyms->names, line->name, length);
 	if (!name)
 		return false;
-	symbol.size = is_code(line->type) ? MAX_FUNCTION_SIZE : 0;
-	if (name[length - 1] == ']')
-		tab = strchr(name, '\t');
-	if (!tab)
-		return pu_array_push(&kallsyms->core.symbols, symbol);
-	*tab = '\0';
-	return pu_array_push(&kallsyms->modules.symbols, symbol);
+	if (tab)
+		name[tab - line->name] = '\0';
+	return pu_array_push(&list->symbols, (struct pu_listed_symbol){ .vaddr = line->address, .name = name, .size = size });
 }
 
 /* Takes the whole lines, and moves what is left of the chunk to its start. */
@@ -213,6 +235,7 @@ static const struct pu_listed_symbol *find_in(const struct pu_symbol_list *list,
 {
 	const struct pu_listed_symbol *items = list->symbols.items, *before;
 	size_t count = pu_count_at_most(items, list->symbols.count, sizeof(*items), address);
+	uint32_t reach;
 	bool is_last;
 
 	if (!count)
@@ -220,7 +243,8 @@ static const struct pu_listed_symbol *find_in(const struct pu_symbol_list *list,
 	before = &items[count - 1];
 	is_last = count == list->symbols.count ||
 		  (has_modules && strcmp(module_of(before), module_of(before + 1)));
-	if (address - before->vaddr >= (is_last ? MIN_PAGE_SIZE : MAX_FUNCTION_SIZE))
+	reach = before->size ? before->size : MAX_FUNCTION_SIZE;
+	if (address - before->vaddr >= (is_last ? MIN_PAGE_SIZE : reach))
 		return NULL;
 	return best_alias(items, before);
 }
