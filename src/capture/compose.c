@@ -63,10 +63,12 @@ bool pu_compose_mmap(struct pu_record *record, const struct pu_mmap *mmap)
 		.start = mmap->start,
 		.length = mmap->length,
 		.file_offset = mmap->file_offset,
-		.protection = PROT_READ | PROT_EXEC,
+		.protection = PROT_READ | (mmap->is_executable ? PROT_EXEC : 0),
 		.flags = MAP_PRIVATE | (mmap->is_huge_tlb ? MAP_HUGETLB : 0),
 	};
 
+	if (!mmap->is_executable)
+		misc |= PERF_RECORD_MISC_MMAP_DATA;
 	if (mmap->build_id.size) {
 		misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 		body.build_id.size = mmap->build_id.size;

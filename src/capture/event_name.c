@@ -1,6 +1,7 @@
 #include "capture/event_name.h"
 
 #include "base/error.h"
+#include "capture/open.h"
 #include "capture/tracefs.h"
 #include "perfdata/attr.h"
 
@@ -48,11 +49,10 @@ static bool are_modifiers(const char *text)
 static void apply_modifiers(const char *modifiers, struct perf_event_attr *attr, bool *has_modes)
 {
 	*has_modes = strpbrk(modifiers, "uk");
-	if (*has_modes) {
-		attr->exclude_user = !strchr(modifiers, 'u');
-		attr->exclude_kernel = !strchr(modifiers, 'k');
-		attr->exclude_hv = true;
-	}
+	attr->exclude_hv = *has_modes;
+	attr->exclude_user = *has_modes && !strchr(modifiers, 'u');
+	if (*has_modes && !strchr(modifiers, 'k'))
+		pu_event_exclude_kernel(attr);
 	for (; *modifiers; modifiers++)
 		if (*modifiers == 'p' && attr->precise_ip < 3)
 			attr->precise_ip++;

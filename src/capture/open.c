@@ -32,6 +32,12 @@ struct perf_event_attr pu_dummy_event(const struct perf_event_attr *model)
 	};
 }
 
+/* Recent kernels ask for that permission for kernel call chains too, even of user-mode samples. */
+void pu_event_exclude_kernel(struct perf_event_attr *attr)
+{
+	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
+}
+
 static enum pu_status refuse_by_level(const char *what, const char *name, long level, long needed,
 				      struct pu_error *error)
 {

@@ -16,3 +16,6 @@ enum pu_status pu_event_refusal(const char *name, const struct perf_event_attr *
 
 /* An event that samples nothing, on the clock and with the record trailer of `model`. */
 struct perf_event_attr pu_dummy_event(const struct perf_event_attr *model);
+
+/* Leaves the event nothing that needs the permission to sample the kernel. */
+void pu_event_exclude_kernel(struct perf_event_attr *attr);

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "capture/capture.h"
 #include "capture/event_name.h"
 #include "capture/open.h"
 #include "capture/tracefs.h"
@@ -36,7 +37,7 @@ static enum pu_status check_options(const struct pu_capture_options *options,
 {
 	bool has_tasks = options->pid_count || options->tid_count;
 
-	if (options->flags >= PU_CAPTURE_OFF_CPU << 1)
+	if ((options->flags & ~PU_CAPTURE_DATA_MAPPINGS) >= PU_CAPTURE_OFF_CPU << 1)
 		return pu_fail(error, PU_ERR_UNSUPPORTED, "unknown capture flags");
 	if ((options->pid_count && !options->pids) || (options->tid_count && !options->tids))
 		return pu_fail(error, PU_ERR_INVALID, "a list of tasks is NULL");
@@ -172,7 +173,7 @@ static enum pu_status settle(struct pu_plan *plan, const char *name, struct perf
 
 		while (!is_accepted(attr, cpu)) {
 			if (errno == EACCES && may_drop_kernel && !attr->exclude_kernel)
-				attr->exclude_kernel = attr->exclude_hv = true;
+				pu_event_exclude_kernel(attr);
 			else if (attr->sample_regs_user & optional_registers)
 				attr->sample_regs_user &= ~optional_registers;
 			else
@@ -266,10 +267,10 @@ static enum pu_status add_off_cpu(struct pu_plan *plan, struct perf_event_attr a
 	return PU_OK;
 }
 
-static void ask_for_tasks(struct perf_event_attr *attr, bool with_ksymbols)
+static void ask_for_tasks(const struct pu_plan *plan, struct perf_event_attr *attr)
 {
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
-	attr->ksymbol = with_ksymbols;
+	attr->mmap_data = !!(plan->options.flags & PU_CAPTURE_DATA_MAPPINGS);
 }
 
 static void plan_tracking(struct pu_plan *plan, const struct perf_event_attr *model)
@@ -277,7 +278,8 @@ static void plan_tracking(struct pu_plan *plan, const struct perf_event_attr *mo
 	plan->tracking = pu_dummy_event(model);
 	plan->tracking.inherit = model->inherit;
 	plan->tracking.disabled = plan->tracking.enable_on_exec = model->enable_on_exec;
-	ask_for_tasks(&plan->tracking, plan->samples_kernel);
+	ask_for_tasks(plan, &plan->tracking);
+	plan->tracking.ksymbol = plan->samples_kernel;
 	if (!is_accepted(&plan->tracking, first_cpu(plan)))
 		plan->tracking.ksymbol = false; /* It came with Linux 5.1. */
 }
@@ -350,7 +352,7 @@ enum pu_status pu_plan_publish(struct pu_plan *plan, struct pu_error *error)
 	enum pu_status status = pu_tracefs_describe(header, error);
 
 	/* The tracking event is not listed: its ids and its records count as the first event's. */
-	ask_for_tasks(&header->events.items[0]->attr, plan->tracking.ksymbol);
+	ask_for_tasks(plan, &header->events.items[0]->attr);
 	for (size_t i = 0; i < header->events.count; i++)
 		header->events.items[i]->attr.context_switch = false; /* They are not passed on. */
 	return status || pu_header_finish(header) ? status : pu_fail_nomem(error);

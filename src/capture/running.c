@@ -49,7 +49,7 @@ static uint64_t find_kernel_text(char symbol[static 8])
 static bool add_module(const struct pu_plan *plan, struct pu_outbox *outbox, char *line)
 {
 	char *address = strstr(line, " 0x"), *name = strsep(&line, " "), path[128];
-	struct pu_mmap mmap = { .pid = -1, .path = path, .is_kernel = true };
+	struct pu_mmap mmap = { .pid = -1, .path = path, .is_kernel = true, .is_executable = true };
 
 	if (!address || !line)
 		return true;
@@ -63,7 +63,9 @@ enum pu_status pu_describe_kernel(const struct pu_plan *plan, struct pu_outbox *
 				  struct pu_context *context, struct pu_error *error)
 {
 	char symbol[8], path[32], *modules;
-	struct pu_mmap kernel = { .pid = -1, .path = path, .is_kernel = true };
+	struct pu_mmap kernel = {
+		.pid = -1, .path = path, .is_kernel = true, .is_executable = true
+	};
 	bool added;
 
 	kernel.start = kernel.file_offset = find_kernel_text(symbol);
@@ -93,15 +95,14 @@ static void unescape(char *path)
 	}
 }
 
-/* A line is: start-end permissions offset major:minor inode path. Returns whether it is code. */
+/* A line is: start-end permissions offset major:minor inode path.  */
 static bool parse_mapping(char *line, struct pu_mmap *mmap)
 {
 	mmap->start = strtoull(line, &line, 16);
 	if (*line != '-')
 		return false;
 	mmap->length = strtoull(line + 1, &line, 16) - mmap->start;
-	if (line[3] != 'x')
-		return false;
+	mmap->is_executable = line[3] == 'x';
 	mmap->file_offset = strtoull(line + 5, &line, 16);
 	mmap->device_major = strtoul(line, &line, 16);
 	mmap->device_minor = strtoul(line + 1, &line, 16);
@@ -123,7 +124,8 @@ static bool add_mappings(const struct pu_plan *plan, struct pu_outbox *outbox, i
 	for (char *rest = text; added && rest;) {
 		struct pu_mmap mmap = { .pid = pid, .tid = tid };
 
-		if (parse_mapping(strsep(&rest, "\n"), &mmap))
+		if (parse_mapping(strsep(&rest, "\n"), &mmap) &&
+		    (mmap.is_executable || plan->tracking.mmap_data))
 			added = add_mmap(plan, outbox, &mmap);
 	}
 	free(text);

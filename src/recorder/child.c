@@ -136,12 +136,19 @@ void child_dismiss(struct child *child)
 	child->signal_to_pass_on = SIGTERM;
 }
 
+static bool has_own_status(const struct child *child)
+{
+	return !child->was_dismissed || !WIFSIGNALED(child->wait_status) ||
+	       WTERMSIG(child->wait_status) != SIGTERM;
+}
+
 int child_wait(struct child *child)
 {
 	struct pollfd signals = { .fd = child->signal_fd, .events = POLLIN };
+	bool was_started = child->socket < 0;
 
 	close_socket(child);
-	while (is_running(child)) {
+	for (child_take_signals(child); is_running(child); child_take_signals(child)) {
 		int number = child->signal_to_pass_on;
 
 		/* A script's background job ignores SIGINT, and so then does the command. */
@@ -149,13 +156,9 @@ int child_wait(struct child *child)
 			kill(child->pid, is_ignored(number) ? SIGTERM : number);
 		child->signal_to_pass_on = 0;
 		poll(&signals, 1, -1);
-		child_take_signals(child);
 	}
 	if (child->signal_fd >= 0)
 		close(child->signal_fd);
 	sigprocmask(SIG_SETMASK, &child->given_mask, NULL);
-	if (child->was_dismissed && WIFSIGNALED(child->wait_status) &&
-	    WTERMSIG(child->wait_status) == SIGTERM)
-		return 0;
-	return child->wait_status;
+	return was_started && has_own_status(child) ? child->wait_status : 0;
 }

@@ -106,7 +106,7 @@ static enum pu_status add_mmap(struct journal *journal, const struct pu_record *
 	struct pu_record rewritten = { .event = record->event, .time = record->time };
 	enum pu_status status;
 
-	if (!pu_mmap_is_anonymous(mmap) && !pu_mmap_is_jitdump(mmap)) {
+	if (mmap->is_executable && !pu_mmap_is_anonymous(mmap) && !pu_mmap_is_jitdump(mmap)) {
 		struct pu_binary *binary =
 			pu_catalog_mapped(pu_session_catalog(journal->session), mmap);
 

@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include "base/error.h"
+#include "capture/capture.h"
 #include "capture/system.h"
 #include "pipeline/session.h"
 #include "recorder/child.h"
@@ -62,6 +63,8 @@ static enum pu_status open_session(struct recorder *recorder, struct pu_error *e
 		capture.pid_count = 1;
 		capture.flags |= PU_CAPTURE_FROM_EXEC;
 	}
+	if (recorder->options->keeps_stacks)
+		capture.flags |= PU_CAPTURE_DATA_MAPPINGS;
 	options.detail = PU_DETAIL_ADDRESSES;
 	return pu_session_capture(&capture, &options, &recorder->session, error);
 }

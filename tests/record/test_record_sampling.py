@@ -1,0 +1,262 @@
+"""What is sampled: tasks, events, rates and stacks."""
+
+import collections
+import os
+import platform
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+from recording import (
+    RECORD,
+    as_ordinary_user,
+    assert_spinning,
+    header,
+    need_permission,
+    plugin,
+    record,
+    sample_count,
+    started,
+    wait_until,
+)
+from support import PERFUNWIND, need, perfunwind, run, script
+
+
+def test_threads_and_children_are_followed(programs):
+    result = perfunwind(
+        "record", "sh", "-c", f"{programs.spin} 0.05 2 & {programs.spin} 0.05; wait"
+    )
+    samples = script("perf.data")
+    assert_spinning(samples, 75)
+    assert len({header(s).tid for s in samples if "inner" in s.chain}) == 3
+    assert sample_count(result) == len(samples)
+    times = [header(sample).time for sample in samples]
+    assert times == sorted(times)
+
+
+def test_the_summary_is_true(programs):
+    run(need("strip"), "-o", "stripped", programs.spin)
+    result = record("./stripped", 0.05)
+    frames = [frame for sample in script("perf.data", "--no-inline") for frame in sample.frames]
+    named = sum(frame.symbol != "[unknown]" for frame in frames)
+    assert 0 < named < len(frames)
+    assert f" {1000 * named // len(frames) / 10}% named frames" in result.stderr
+    assert re.search(r"0 lost.*% whole stacks", result.stderr)
+    assert f"wrote {os.path.getsize('perf.data') / 1000:.1f} kB" in result.stderr
+    assert "next: perfunwind report -i perf.data" in result.stderr
+
+
+def test_the_default_copy_holds_a_deep_stack_and_a_small_one_says_that_it_does_not(programs):
+    record("-N", "-F", 200, programs.spin, 0.05, 1, 20)
+    chains = [sample.chain for sample in script("perf.data") if "inner" in sample.chain]
+    assert chains and all(c[0] == "_start" and c.count("descend") == 21 for c in chains)
+    result = record("-N", "--call-graph", "dwarf,4096", programs.spin, 0.05, 1, 20)
+    assert "stack copy exhausted" in result.stderr
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_no_sample_is_unwound_in_a_later_address_space(programs, here, jobs):
+    libraries = [plugin(here / "a.so", "first"), "first", plugin(here / "b.so", "second"), "second"]
+    record("-N", "-F", 5000, "--jobs", jobs, programs.loader, 50, 0.0005, "none", *libraries)
+    samples = [sample for sample in script("perf.data") if sample.chain[-1:] == ["inner"]]
+    assert {header(sample).comm for sample in samples} == {"first", "second"}
+    for sample in samples:
+        assert (sample.chain[0], sample.chain[-3]) == ("_start", header(sample).comm)
+
+
+def test_a_running_process_is_recorded_for_as_long_as_a_command_runs(programs):
+    with started(programs.spin, 100, 2) as spin:
+        wait_until(lambda: len(os.listdir(f"/proc/{spin.pid}/task")) == 2)
+        record("-N", "-p", spin.pid, "--", programs.spin, 0.1)
+        threads = set(map(int, os.listdir(f"/proc/{spin.pid}/task")))
+    samples = script("perf.data")
+    assert_spinning(samples, 10)
+    assert {(header(s).comm, header(s).tid) for s in samples} == {("spin", t) for t in threads}
+
+
+def test_one_thread_is_recorded_alone(programs):
+    with started(programs.spin, 100, 2) as spin:
+        wait_until(lambda: len(os.listdir(f"/proc/{spin.pid}/task")) == 2)
+        (tid,) = set(map(int, os.listdir(f"/proc/{spin.pid}/task"))) - {spin.pid}
+        record("-N", "-t", tid, "--duration", 0.3)
+    samples = script("perf.data")
+    assert_spinning(samples, 1)
+    assert {header(sample).tid for sample in samples} == {tid}
+
+
+def test_threads_that_start_while_attaching_are_sampled_exactly_once(programs):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with started(programs.relay, 100, **pipes) as relay:
+        relay.stdout.readline()
+        with started(PERFUNWIND, *RECORD, "-N", "-p", relay.pid) as recorder:
+            wait_until(lambda: os.path.exists("perf.data"))
+            relay.stdin.close()
+            assert recorder.wait(120) == 0
+    counts = collections.Counter(header(s).tid for s in script("perf.data") if "outer" in s.chain)
+    assert len(counts) == 4 and all(25 < count < 80 for count in counts.values()), counts
+
+
+def test_one_cpu_is_recorded_with_what_was_mapped_on_another(programs):
+    need_permission("-a")
+    first, *_, last = 2 * sorted(os.sched_getaffinity(0))
+    move = f"taskset -c {first} {programs.spin} 0.2 & sleep 0.02; taskset -pc {last} $!; wait"
+    record("-N", "-C", last, "--", "sh", "-c", f"({move}) >/dev/null")
+    samples = script("perf.data", "--no-inline", "--comm", "spin")
+    assert_spinning(
+        [s for s in samples if any(str(programs.spin) == f.module for f in s.frames)], 20
+    )
+    assert {header(sample).cpu for sample in samples} == {last}
+
+
+def test_several_events_and_a_fixed_period(programs):
+    perfunwind("record", "-N", "-e", "task-clock:u,faults:u", "-c", 2000000, programs.spin, 0.1)
+    headers = [header(sample) for sample in script("perf.data")]
+    assert {(h.event, h.period) for h in headers} == {("task-clock:u", 2000000)}
+    assert 25 < len(headers) < 100
+    perfunwind("record", "-N", "-e", "task-clock:u", "-e", "faults:u", programs.spin, 0.02)
+    assert {header(s).event for s in script("perf.data")} == {"task-clock:u", "faults:u"}
+
+
+def test_kernel_frames_are_named(programs):
+    need_permission("-e", "cpu-clock:k")
+    perfunwind("record", "-e", "cpu-clock:k", programs.churn, 200)
+    leaves = [sample.frames[0] for sample in script("perf.data", "--no-inline")]
+    assert leaves and {frame.module for frame in leaves} <= {"[kernel.kallsyms]"}
+    assert sum(frame.symbol != "[unknown]" for frame in leaves) > len(leaves) / 2
+
+
+def test_tracepoints_are_recorded_at_every_hit_with_their_fields(programs):
+    events = "sched:sched_process_exec,sched:sched_process_fork"
+    need_permission("-e", events)
+    perfunwind("record", "-N", "-e", events, programs.churn, 5)
+    lines = [sample.header for sample in script("perf.data")]
+    assert sum(f"filename={programs.churn}" in line for line in lines) == 6
+    assert sum("sched_process_fork" in line for line in lines) == 5
+    assert run(need("perf"), "script", "-G").stdout.count(f"filename={programs.churn}") == 6
+
+
+def test_frame_pointer_chains_are_kept_as_recorded(programs):
+    result = record("-N", "--call-graph", "fp", programs.spin, 0.03)
+    assert f"{sample_count(result)} as recorded" in result.stderr
+    assert any(sample.chain[-1:] == ["inner"] for sample in script("perf.data"))
+
+
+@pytest.mark.parametrize("clock", ["CLOCK_REALTIME", "boottime", "1"])
+def test_times_are_on_the_chosen_clock(programs, clock):
+    number = {"CLOCK_REALTIME": time.CLOCK_REALTIME, "boottime": time.CLOCK_BOOTTIME}.get(clock, 1)
+    before = time.clock_gettime(number)
+    record("-N", "-k", clock, programs.spin, 0.02)
+    assert before < header(script("perf.data")[0]).time < time.clock_gettime(number)
+
+
+def test_a_32_bit_personality_does_not_change_the_registers(programs):
+    if platform.machine() != "x86_64":
+        pytest.skip("not x86-64")
+    run(need("linux32"), PERFUNWIND, *RECORD, "-N", programs.spin, 0.05)
+    assert_spinning(script("perf.data"), 25)
+
+
+def test_lost_samples_are_counted_and_written(programs):
+    # The recorder is stopped for the rest of the run, so the kernel never gets to tell of them.
+    pause = f"kill -STOP $PPID; {programs.spin} 0.1; touch done"
+    command = (PERFUNWIND, *RECORD, "-N", "-m", "256K", "sh", "-c", pause)
+    with started(*command, stderr=subprocess.PIPE) as recorder:
+        wait_until(lambda: os.path.exists("done"))
+        recorder.send_signal(signal.SIGCONT)
+        summary = recorder.communicate()[1]
+    if int(platform.release().split(".")[0]) < 6:
+        pytest.skip("the kernel does not count losses")
+    lost = int(re.search(r"(\d+) lost", summary)[1])
+    assert lost > 25
+    assert f"{lost} lost" in perfunwind("script").stderr
+
+
+def waited(samples, function, event="off-cpu"):
+    return sum(
+        header(s).period for s in samples if function in s.chain and header(s).event == event
+    )
+
+
+def test_off_cpu_time_is_charged_to_the_stack_that_blocked(programs):
+    need_permission("--off-cpu")
+    nap = float(record("-N", "--off-cpu", programs.sleeper, 1.2).stdout) * 1e9
+    samples = script("perf.data", "--no-inline")
+    assert waited(samples, "nap") + waited(samples, "nap", "preempted") == pytest.approx(
+        nap, rel=0.05
+    )
+    assert waited(samples, "nap") > 1.19e9
+    assert waited(samples, "hang") > 1.19e9
+    assert all(sample.chain[0] == "_start" for sample in samples if "nap" in sample.chain)
+
+
+def test_a_thread_that_is_still_blocked_at_the_end_counts(programs):
+    need_permission("--off-cpu")
+    record("-N", "--off-cpu", "--duration", 0.5, programs.sleeper, 100)
+    assert waited(script("perf.data", "--no-inline"), "hang") > 0.1e9
+
+
+def test_being_preempted_is_not_blocking(programs):
+    need_permission("--off-cpu")
+    record("-N", "--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)), programs.spin, 0.1, 2)
+    samples = script("perf.data", "--no-inline")
+    assert waited(samples, "outer", "preempted") > 0.05e9
+    assert waited(samples, "inner") == 0
+
+
+def test_an_ordinary_user_gets_user_frames(programs):
+    as_ordinary_user(programs, "record", programs.spin, 0.05)
+    samples = script("perf.data")
+    assert_spinning(samples, 25)
+    assert all(header(s).event.endswith(":u") and s.frames == s.user_frames for s in samples)
+
+
+def test_little_locked_memory_makes_for_smaller_copies(programs):
+    limit = (need("prlimit"), "--memlock=0")
+    result = as_ordinary_user(programs, *RECORD, programs.spin, 0.02, before=limit, status=None)
+    assert "sysctl kernel.perf_event_mlock_kb=" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        (["-a"], "sysctl kernel.perf_event_paranoid=0"),
+        (["--off-cpu"], "sysctl kernel.perf_event_paranoid=1"),
+        (["-e", "cpu-clock:k"], "sysctl kernel.perf_event_paranoid=1"),
+        (["-e", "cs"], "sysctl kernel.perf_event_paranoid=1"),
+        (["-m", "1G"], "sysctl kernel.perf_event_mlock_kb="),
+        (["-e", "nonsense"], "unknown event 'nonsense'"),
+        (["-e", "cpu-clock:z"], "unknown modifier"),
+        (["-e", "no:such"], "tracepoint"),
+        (["-k", "sundial"], "unknown clock"),
+        (["-C", "8000"], "CPU 8000 is not online"),
+        (["-C", "1-"], "not a list of CPUs"),
+        (["-p", "2147483647"], "no process 2147483647"),
+        (["-m", "1"], "larger -m"),
+    ],
+)
+def test_a_refusal_names_its_remedy_and_runs_nothing(programs, here, options, remedy):
+    limit = (need("prlimit"), "--memlock=65536")
+    result = as_ordinary_user(programs, *RECORD, *options, "touch", "ran", before=limit, status=1)
+    assert remedy in result.stderr
+    assert not list(here.iterdir())
+
+
+def test_another_users_process_is_refused(programs):
+    if os.geteuid() != 0:
+        pytest.skip("there is no other user's process to hand")
+    result = as_ordinary_user(programs, *RECORD, "-p", os.getpid(), status=1)
+    assert "another user's" in result.stderr
+
+
+def test_seccomp_is_named(programs):
+    assert "seccomp" in run(programs.filtered, PERFUNWIND, "record", "true", status=1).stderr
+
+
+def test_the_limit_on_open_files_is_named(programs):
+    with started(programs.relay, 50, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
+        relay.stdout.readline()
+        limit = f"--nofile={2 * os.cpu_count() + 30}"
+        result = run(need("prlimit"), limit, PERFUNWIND, *RECORD, "-p", relay.pid, status=1)
+    assert "ulimit -n" in result.stderr
