@@ -59,3 +59,10 @@ void pu_row_unset(struct pu_row *row, uint64_t column);
 
 /* Whether it says that there is no caller. */
 bool pu_row_is_root(const struct pu_row *row);
+
+/* Whether the rule gives the address of the value. */
+static inline bool pu_rule_loads(const struct pu_rule *rule)
+{
+	return rule->kind == PU_RULE_AT_CFA || rule->kind == PU_RULE_AT_REGISTER ||
+	       rule->kind == PU_RULE_AT_EXPRESSION;
+}

@@ -68,8 +68,7 @@ static bool evaluate(const struct frame *frame, const struct pu_rule *rule, uint
 	if (!locate(frame, rule, value, why))
 		return false;
 	*value = pu_wrap(*value, stack->word_size);
-	if (rule->kind != PU_RULE_AT_CFA && rule->kind != PU_RULE_AT_REGISTER &&
-	    rule->kind != PU_RULE_AT_EXPRESSION)
+	if (!pu_rule_loads(rule))
 		return true;
 	return pu_stack_read(stack, *value, stack->word_size, value, why) ||
 	       (was_popped(frame, rule, *why) &&

@@ -141,8 +141,11 @@ static struct pu_place place_of_key(const struct pu_site_key *key)
 	place.has_elf_vaddr = elf && pu_elf_code_vaddr(elf, key->file_offset, &vaddr);
 	if (place.has_elf_vaddr)
 		place.location.elf_vaddr = vaddr;
-	place.location.function_vaddr =
-		key->jit_code ? key->jit_code->start : place.location.elf_vaddr;
+	place.location.function_vaddr = place.location.elf_vaddr;
+	if (key->jit_code)
+		place.location.function_vaddr = key->jit_code->start;
+	else if (key->binary->is_kernel_function)
+		place.location.function_vaddr = key->region_start;
 	return place;
 }
 

@@ -35,6 +35,7 @@ struct pu_site_key {
 	const struct pu_arch *arch;
 	uint64_t file_offset; /* Of the PC, less 1 if `is_call`. */
 	bool is_call;
+	uint64_t region_start; /* No part of the key, but where a kernel function starts. */
 };
 
 /* All sites and tables of a session or an unwinder. Any number of threads. */

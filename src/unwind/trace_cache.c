@@ -9,6 +9,7 @@ static struct pu_site *find_site(struct pu_trace_cache *cache, const struct pu_v
 	if (!region)
 		return NULL;
 	key.binary = region->binary;
+	key.region_start = region->start;
 	key.file_offset = pu_region_offset(region, address);
 	if (key.binary->module.kind == PU_MODULE_JIT)
 		key.jit_code = pu_jit_find(key.binary, address, view->time, is_timeless);
