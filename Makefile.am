@@ -74,6 +74,7 @@ include src/unwind/local.am
 include src/symbol/local.am
 include src/pipeline/local.am
 include src/output/local.am
+include src/diagnose/local.am
 include src/recorder/local.am
 include src/cli/local.am
 include tools/local.am
