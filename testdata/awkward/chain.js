@@ -1,0 +1,13 @@
+// A known call chain in JIT code. Run it with --no-turbo-inlining.
+function inner(n) {
+  let sum = 0;
+  for (let i = 0; i < n; i++) sum = (sum + (i ^ sum)) | 0;
+  return sum;
+}
+function middle(n) {
+  return inner(n) + 1;
+}
+function outer(n) {
+  return middle(n) + 1;
+}
+for (let i = 0; i < 20000; i++) outer(5000);

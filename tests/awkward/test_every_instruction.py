@@ -1,0 +1,107 @@
+"""Unwinds at every instruction of small programs, and compares with a shadow call stack.
+
+By default this steps through a few builds. With PERFUNWIND_EXHAUSTIVE=1 it steps through every one,
+start-up included, which is several million instructions.
+"""
+
+import dataclasses
+import itertools
+import os
+import platform
+import re
+import struct
+
+import pytest
+from support import BUILD, TESTDATA, build, need, run
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the stepper is for x86")
+
+EXHAUSTIVE = bool(os.environ.get("PERFUNWIND_EXHAUSTIVE"))
+LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
+HARDENED = "-O2 -fstack-clash-protection -fcf-protection -fstack-protector-all -fno-plt"
+
+
+def builds(*usual, compilers=("gcc", "clang"), extra=()):
+    return list(itertools.product(compilers, [*LEVELS, *extra])) if EXHAUSTIVE else usual
+
+
+@dataclasses.dataclass
+class Outcome:
+    exact: int
+    faults: list  # Each is (verdict, count, file, symbol, address).
+
+    def count(self, verdict):
+        return sum(int(fault[1]) for fault in self.faults if fault[0] == verdict)
+
+    def outside(self, symbols):
+        return [fault for fault in self.faults if not re.fullmatch(symbols, fault[3])]
+
+
+def step(program, *options, start_up=EXHAUSTIVE):
+    command = [program] if start_up else ["-k", program, "breakpoint"]
+    result = run(BUILD / "tests/awkward/stepper", *options, *command, status=None, env={})
+    if result.returncode == 77:
+        pytest.skip("ptrace is not permitted")
+    assert result.returncode == 0, result.stderr
+    *faults, (_, exact) = (line.split("\t") for line in result.stdout.splitlines())
+    outcome = Outcome(int(exact), faults)
+    print(f"exact {exact} short {outcome.count('short')} wrong {outcome.count('wrong')}")
+    assert outcome.exact > 1000
+    return outcome
+
+
+def compile_program(folder, source, compiler, flags):
+    if "-m32" in flags and not os.path.exists("/lib/ld-linux.so.2"):
+        pytest.skip("there is no 32-bit libc")
+    return build(folder / "program", TESTDATA / "awkward" / source, *flags.split(), compiler=compiler)
+
+
+def copy_without_tables(path, folder, keep_symbols):
+    copy = folder / os.path.basename(os.path.realpath(path))
+    run(need("objcopy"), *([] if keep_symbols else ["--strip-all"]), path, copy)
+    image = copy.read_bytes().replace(b".eh_frame", b".no_frame")
+    image = image.replace(struct.pack("<I", 0x6474E550), bytes(4), 1)  # PT_GNU_EH_FRAME
+    if not keep_symbols:  # Nor may they come from a debug file.
+        image = image.replace(b"GNU\0", b"NOT\0").replace(b".gnu_debuglink", b".not_debuglink")
+    copy.write_bytes(image)
+
+
+# While these hand control to an outer frame, their tables describe that frame or half of it.
+NONLOCAL_JUMPS = r"_*longjmp\w*|_Unwind_(RaiseException|Resume)"
+
+
+@pytest.mark.parametrize(
+    "compiler, flags",
+    builds(("gcc", "-O2"), ("clang", "-O0"), extra=[HARDENED, "-O2 -static", "-O2 -m32"]),
+)
+def test_c_with_signals(tmp_path, compiler, flags):
+    program = compile_program(tmp_path, "tour.c", compiler, flags)
+    assert step(program, "-s", 97).outside(NONLOCAL_JUMPS) == []
+
+
+def test_start_up_and_the_stubs_of_each_linker(tmp_path):
+    for linker in ["bfd", "gold", "lld", "mold"] if EXHAUSTIVE else ["lld"]:
+        need(f"ld.{linker}")
+        program = compile_program(tmp_path, "tour.c", "gcc", f"-O1 -fuse-ld={linker}")
+        assert step(program, start_up=True).outside(NONLOCAL_JUMPS) == []
+
+
+@pytest.mark.parametrize("compiler, flags", builds(("g++", "-O2"), compilers=("g++", "clang++")))
+def test_exceptions(tmp_path, compiler, flags):
+    program = compile_program(tmp_path, "throw.cc", compiler, f"{flags} -static")
+    assert step(program).outside(NONLOCAL_JUMPS) == []
+
+
+@pytest.mark.parametrize("keep_symbols", [True, False])
+@pytest.mark.parametrize(
+    "compiler, flags",
+    builds(("gcc", HARDENED), ("clang", "-O2"), extra=[HARDENED, "-O2 -m32", "-O0 -m32"]),
+)
+def test_no_tables_gives_no_wrong_frame(tmp_path, compiler, flags, keep_symbols):
+    program = compile_program(tmp_path, "tour.c", compiler, flags)
+    copies = tmp_path / "copies"
+    copies.mkdir()
+    for path in [program, *re.findall(r"/\S+", run(need("ldd"), program).stdout)]:
+        copy_without_tables(path, copies, keep_symbols)
+    outcome = step(program, "-c", copies, "-s", 997)
+    assert [fault for fault in outcome.outside(NONLOCAL_JUMPS) if fault[0] == "wrong"] == []
