@@ -8,15 +8,17 @@
 struct pu_guesser {
 	struct pu_disassembler disassembler;
 	struct pu_explorer explorer;
-	struct pu_arena expressions;
+	struct pu_arena *expressions;
 };
 
-struct pu_guesser *pu_guesser_new(struct pu_context *context)
+struct pu_guesser *pu_guesser_new(struct pu_context *context, struct pu_arena *arena)
 {
 	struct pu_guesser *guesser = calloc(1, sizeof(*guesser));
 
-	if (guesser)
-		guesser->disassembler.context = context;
+	if (!guesser)
+		return NULL;
+	guesser->disassembler.context = context;
+	guesser->expressions = arena;
 	return guesser;
 }
 
@@ -26,7 +28,6 @@ void pu_guesser_free(struct pu_guesser *guesser)
 		return;
 	pu_disassembler_destroy(&guesser->disassembler);
 	pu_explorer_destroy(&guesser->explorer);
-	pu_arena_free(&guesser->expressions);
 	free(guesser);
 }
 
@@ -121,7 +122,7 @@ bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, st
 		return false;
 	*method = is_by_frame_pointer(&finding, stance->arch) ? PU_METHOD_FRAME_POINTER :
 								PU_METHOD_INSTRUCTIONS;
-	return pu_finding_to_row(&finding, stance->arch, &guesser->expressions, row) ||
+	return pu_finding_to_row(&finding, stance->arch, guesser->expressions, row) ||
 	       pu_out_of_memory(guesser->disassembler.context);
 }
 
@@ -135,7 +136,7 @@ bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *sta
 	if (!open_code(guesser, stance, &code))
 		return false;
 	if (has_table)
-		return pu_read_sliding_frame(&code, entry, &guesser->expressions, row) ||
+		return pu_read_sliding_frame(&code, entry, guesser->expressions, row) ||
 		       pu_guess_row(guesser, stance, row, &method);
 	*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };
 	return pu_can_start_thread(&guesser->explorer, &code);

@@ -10,8 +10,8 @@
 /* Decoders and scratch space. One thread at a time. */
 struct pu_guesser;
 
-/* Returns NULL if memory has run out. */
-struct pu_guesser *pu_guesser_new(struct pu_context *context);
+/* Rows' expressions go in `arena`. Returns NULL if memory has run out. */
+struct pu_guesser *pu_guesser_new(struct pu_context *context, struct pu_arena *arena);
 void pu_guesser_free(struct pu_guesser *guesser);
 
 /* A place where a thread stands. */

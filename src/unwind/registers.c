@@ -93,8 +93,10 @@ static bool find_caller(const struct frame *frame, const struct pu_row *row,
 /* The columns that keep their values unless the row says otherwise. */
 static uint64_t preserved_columns(const struct pu_arch *arch, const struct pu_row *row)
 {
+	/* A table that needs a scratch register at a call vouches that the callee leaves it alone.
+	 */
 	if (arch->link_column == PU_NO_COLUMN)
-		return arch->callee_saved;
+		return UINT64_MAX;
 	/* A call through another register, as to RISC-V's millicode, leaves the link alone. */
 	if (row->return_column != arch->link_column && row->return_column != arch->pc_column)
 		return arch->callee_saved | PU_BIT(arch->link_column);

@@ -76,8 +76,9 @@ bool pu_surveyor_init(struct pu_surveyor *surveyor, struct pu_sites *sites)
 	own->next = sites->arenas;
 	sites->arenas = own;
 	pthread_mutex_unlock(&sites->lock);
-	*surveyor = (struct pu_surveyor){ sites, sites->context, pu_guesser_new(sites->context),
-					  &own->arena };
+	*surveyor =
+		(struct pu_surveyor){ sites, sites->context,
+				      pu_guesser_new(sites->context, &own->arena), &own->arena };
 	return surveyor->guesser != NULL;
 }
 
@@ -207,6 +208,25 @@ const struct pu_row *pu_site_row(struct pu_surveyor *surveyor, struct pu_site *s
 		return pu_out_of_memory(surveyor->context);
 	site->row = stored;
 	return stored;
+}
+
+const struct pu_row *pu_site_second_row(struct pu_surveyor *surveyor, struct pu_site *site)
+{
+	static const struct pu_row none;
+	struct pu_stance stance = { &site->place, site->arch, site->is_call };
+	const struct pu_row *stored = site->second_row;
+	struct pu_row row;
+
+	if (!stored) {
+		stored = &none;
+		if (pu_guess_second_row(surveyor->guesser, &stance,
+					site->step.method == PU_METHOD_CFI, &row))
+			stored = pu_arena_copy(surveyor->arena, &row, pu_row_size(&row));
+		if (!stored)
+			return pu_out_of_memory(surveyor->context);
+		site->second_row = stored;
+	}
+	return stored == &none ? NULL : stored;
 }
 
 bool pu_site_is_named(const struct pu_site *site)

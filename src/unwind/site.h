@@ -13,7 +13,7 @@ struct pu_site {
 	struct pu_place place;
 	const struct pu_arch *arch; /* NULL in a recorded call chain, which needs no step. */
 	struct pu_site *next;	    /* In its bucket. */
-	_Atomic(const struct pu_row *) row;
+	_Atomic(const struct pu_row *) row, second_row;
 	struct pu_step step;
 	bool is_call; /* It was reached by a return address. */
 };
@@ -64,6 +64,9 @@ struct pu_site *pu_site_get(struct pu_surveyor *surveyor, const struct pu_site_k
 
 /* The whole row of a site whose step is no stop. NULL if memory has run out. */
 const struct pu_row *pu_site_row(struct pu_surveyor *surveyor, struct pu_site *site);
+
+/* The row to try where the site's own has failed, or NULL. */
+const struct pu_row *pu_site_second_row(struct pu_surveyor *surveyor, struct pu_site *site);
 
 bool pu_site_is_named(const struct pu_site *site);
 /* The first name given stays. NULL means that nothing is known. */

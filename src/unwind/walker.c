@@ -25,6 +25,7 @@ struct walk {
 	/* The full tier's registers, which are those of `exact_frame`. NULL until it is needed. */
 	const struct pu_frame *exact_frame;
 	struct pu_registers exact;
+	bool has_second_guessed;
 };
 
 static bool knows(uint64_t known, unsigned column)
@@ -52,30 +53,44 @@ static struct position sampled_position(const struct pu_thread *thread)
 	return at;
 }
 
-static bool take_full_step(struct walk *walk, const struct pu_frame *frame, struct position *at)
+/* Brings the full tier's registers up to a frame that they have not yet passed. */
+static bool catch_up(struct walk *walk, const struct pu_frame *frame)
 {
-	const struct pu_arch *arch = walk->view.arch;
-	struct pu_registers *exact = &walk->exact;
-
 	if (!walk->exact_frame) {
-		pu_registers_init(exact, &walk->thread);
+		pu_registers_init(&walk->exact, &walk->thread);
 		walk->exact_frame = walk->frames;
 	}
-	for (; walk->exact_frame <= frame; walk->exact_frame++) {
+	for (; walk->exact_frame < frame; walk->exact_frame++) {
 		const struct pu_row *row = pu_site_row(&walk->walker->cache.surveyor,
 						       pu_site_of(walk->exact_frame->location));
 
 		walk->stop = PU_STOP_BAD_TABLE;
-		if (!row || !pu_registers_unwind(exact, &walk->thread, row, &walk->stop))
+		if (!row || !pu_registers_unwind(&walk->exact, &walk->thread, row, &walk->stop))
 			return false;
 	}
-	*at = (struct position){ .pc = exact->values[arch->pc_column],
-				 .sp = exact->values[arch->sp_column],
-				 .lacking = lacking_in(exact->known, arch) };
-	if (!(at->lacking & PU_STEP_FROM_FP))
-		at->fp = exact->values[arch->fp_column];
-	if (!(at->lacking & PU_STEP_RETURN_IN_LINK))
-		at->link = exact->values[arch->link_column];
+	return true;
+}
+
+static struct position exact_position(const struct walk *walk)
+{
+	const struct pu_arch *arch = walk->view.arch;
+	const struct pu_registers *exact = &walk->exact;
+	struct position at = { .pc = exact->values[arch->pc_column],
+			       .sp = exact->values[arch->sp_column],
+			       .lacking = lacking_in(exact->known, arch) };
+
+	if (!(at.lacking & PU_STEP_FROM_FP))
+		at.fp = exact->values[arch->fp_column];
+	if (!(at.lacking & PU_STEP_RETURN_IN_LINK))
+		at.link = exact->values[arch->link_column];
+	return at;
+}
+
+static bool take_full_step(struct walk *walk, const struct pu_frame *frame, struct position *at)
+{
+	if (!catch_up(walk, frame + 1))
+		return false;
+	*at = exact_position(walk);
 	return true;
 }
 
@@ -188,6 +203,47 @@ static PU_ALWAYS_INLINE bool is_caller(struct walk *walk, struct pu_step step,
 	return false;
 }
 
+/* A table that runs out of stack is not at fault. Without one, the thread may be new. */
+static bool deserves_second_guess(const struct walk *walk, const struct pu_site *site)
+{
+	if (walk->has_second_guessed || site->step.kind == PU_STEP_STOP ||
+	    site->step.flags & PU_STEP_SIGNAL)
+		return false;
+	if (site->step.method != PU_METHOD_CFI)
+		return !site->is_call;
+	return walk->stop != PU_STOP_COPY_EXHAUSTED && walk->stop != PU_STOP_PAGE_ABSENT;
+}
+
+/* Asks the code, once in a walk, for the caller that a frame's own step has not led to. */
+static PU_NOINLINE bool take_second_guess(struct walk *walk, const struct pu_frame *frame,
+					  struct position *at)
+{
+	const struct pu_step guess = { .flags = PU_STEP_GUESSED };
+	struct pu_trace_cache *cache = &walk->walker->cache;
+	struct pu_site *site = pu_site_of(frame->location);
+	enum pu_stop first_stop = walk->stop;
+	const struct pu_row *row;
+
+	if (!deserves_second_guess(walk, site) ||
+	    !(row = pu_site_second_row(&cache->surveyor, site)))
+		return false;
+	if (pu_row_is_root(row)) {
+		walk->stop = PU_STOP_WHOLE;
+		return false;
+	}
+	walk->has_second_guessed = true;
+	walk->exact_frame = NULL;
+	if (catch_up(walk, frame) &&
+	    pu_registers_unwind(&walk->exact, &walk->thread, row, &walk->stop)) {
+		walk->exact_frame++;
+		*at = exact_position(walk);
+		if (is_caller(walk, guess, frame, pu_trace_find(cache, &walk->view, at->pc, true)))
+			return true;
+	}
+	walk->stop = first_stop;
+	return false;
+}
+
 /* Returns the outermost frame. The word size is a constant in each copy of this loop. */
 static PU_ALWAYS_INLINE struct pu_frame *walk_frames(struct walk *walk, const struct pu_frame *last,
 						     unsigned word_size)
@@ -202,19 +258,26 @@ static PU_ALWAYS_INLINE struct pu_frame *walk_frames(struct walk *walk, const st
 	*frame = (struct pu_frame){ at.pc, &trace->site->place.location, PU_METHOD_SAMPLE, false };
 	for (;;) {
 		struct pu_step step = trace->step;
-		bool is_call = true;
+		bool is_call = true, has_moved = true;
 
 		if (pu_unlikely(!take_ordinary_step(&thread, step, word_size, &at))) {
 			struct position moved = at; /* So that `at` can stay in registers. */
 
-			if (!take_step(walk, step, frame, &moved))
-				return frame;
+			has_moved = take_step(walk, step, frame, &moved);
 			at = moved;
 			is_call = !(step.flags & PU_STEP_SIGNAL);
 		}
-		trace = pu_trace_find(cache, &view, at.pc, is_call);
-		if (!is_caller(walk, step, frame, trace))
-			return frame;
+		if (has_moved)
+			trace = pu_trace_find(cache, &view, at.pc, is_call);
+		if (pu_unlikely(!has_moved || !is_caller(walk, step, frame, trace))) {
+			struct position moved;
+
+			if (!take_second_guess(walk, frame, &moved))
+				return frame;
+			at = moved;
+			step.method = PU_METHOD_INSTRUCTIONS;
+			trace = pu_trace_find(cache, &view, at.pc, true);
+		}
 		if (frame == last) {
 			walk->stop = PU_STOP_TOO_DEEP;
 			return frame;
@@ -276,6 +339,7 @@ enum pu_stop pu_walk(struct pu_walker *walker, const struct pu_walk_input *input
 	walk.view = pu_view_of(input->layout, input->arch, input->time);
 	walk.frames = frames;
 	walk.exact_frame = NULL;
+	walk.has_second_guessed = false;
 	outermost = input->arch->word_size == 8 ? walk_frames(&walk, &frames[capacity - 1], 8) :
 						  walk_frames(&walk, &frames[capacity - 1], 4);
 	*count = outermost - frames + 1;
