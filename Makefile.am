@@ -14,6 +14,9 @@ libinternal_la_LIBADD = $(LIBRARY_LIBS) -liberty
 include_HEADERS = include/perfunwind.h
 pkgconfig_DATA = perfunwind.pc
 
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/perfunwind
+
 if SHARED
 # One compilation, position-independent, serves both libraries.
 AM_LIBTOOLFLAGS = --tag=disable-static
@@ -49,7 +52,8 @@ check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES = libperfunwind.o
-EXTRA_DIST = autogen.sh LICENSE src/libperfunwind.map tests/support.py
+EXTRA_DIST = autogen.sh LICENSE debian docs examples testdata \
+	ruff.toml .clang-format .clang-tidy src/libperfunwind.map tests/support.py
 
 # What a unit test links. The programs above have lists of their own.
 LDADD = libinternal.la $(CMOCKA_LIBS)
@@ -57,7 +61,8 @@ TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(PYTEST)
 AM_PY_LOG_FLAGS = -q -rs -p no:cacheprovider
 AM_TESTS_ENVIRONMENT = export PERFUNWIND_BUILD='$(abs_top_builddir)' \
-	PYTHONPATH='$(abs_top_srcdir)/tests' PYTHONDONTWRITEBYTECODE=1;
+	PYTHONPATH='$(abs_top_srcdir)/tests' PYTHONDONTWRITEBYTECODE=1 \
+	PERFUNWIND_CC='$(CC) $(CFLAGS) $(LDFLAGS)';
 
 .DELETE_ON_ERROR:
 
@@ -78,6 +83,7 @@ include src/diagnose/local.am
 include src/recorder/local.am
 include src/cli/local.am
 include tools/local.am
+include man/local.am
 include tests/base/local.am
 include tests/arch/local.am
 include tests/perfdata/local.am

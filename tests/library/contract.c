@@ -1,0 +1,245 @@
+/* What the header promises of options, errors, messages and the caller's buffers. */
+#include "self.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct level_2 {
+	struct self self;
+	struct pu_unwinder *unwinder;
+	struct pu_space *space;
+	struct pu_walker *walker;
+	struct walk walk;
+	char last_message[256];
+};
+
+static void keep_message(void *log_data, enum pu_log_level level, const char *message)
+{
+	struct level_2 *test = log_data;
+
+	(void)level;
+	strncpy(test->last_message, message, sizeof(test->last_message) - 1);
+}
+
+static int set_up(void **state)
+{
+	struct level_2 *test = *state = test_calloc(1, sizeof(*test));
+	const struct pu_options options = { .size = sizeof(options),
+					    .log = keep_message,
+					    .log_data = test };
+
+	return pu_unwinder_new(&options, &test->unwinder, NULL) ||
+	       pu_space_new(test->unwinder, 0, &test->space, NULL) ||
+	       pu_walker_new(test->unwinder, &test->walker, NULL) || self_map(test->space);
+}
+
+static int tear_down(void **state)
+{
+	struct level_2 *test = *state;
+
+	pu_walker_free(test->walker);
+	pu_space_free(test->space);
+	pu_unwinder_free(test->unwinder);
+	test_free(test);
+	return 0;
+}
+
+static enum pu_stop stop_of(struct level_2 *test)
+{
+	assert_int_equal(self_walk(&test->self, test->walker, test->space, &test->walk), PU_OK);
+	return test->walk.stop;
+}
+
+/* Every level must judge options alike. */
+static void expect_of_options(const void *options, enum pu_status expected)
+{
+	struct pu_symbolizer *symbolizer = NULL;
+	struct pu_unwinder *unwinder = NULL;
+	struct pu_session *session = NULL;
+
+	assert_int_equal(pu_symbolizer_new(options, &symbolizer, NULL), expected);
+	assert_int_equal(pu_unwinder_new(options, &unwinder, NULL), expected);
+	assert_int_equal(pu_session_open("/dev/null", options, &session, NULL),
+			 expected == PU_OK ? PU_ERR_MALFORMED : expected);
+	pu_symbolizer_free(symbolizer);
+	pu_unwinder_free(unwinder);
+}
+
+static void options_of_an_older_caller_are_read_no_further(void **state)
+{
+	struct pu_options options;
+
+	(void)state;
+	memset(&options, 0xff, sizeof(options));
+	options.size = offsetof(struct pu_options, log);
+	expect_of_options(&options, PU_OK);
+}
+
+static void options_of_a_newer_caller_pass_unless_a_new_field_is_set(void **state)
+{
+	struct {
+		struct pu_options known;
+		uint64_t added;
+	} options = { .known.size = sizeof(options) };
+
+	(void)state;
+	expect_of_options(&options, PU_OK);
+	options.added = 1;
+	expect_of_options(&options, PU_ERR_UNSUPPORTED);
+}
+
+static void wrong_options_are_refused(void **state)
+{
+	const size_t size = sizeof(struct pu_options);
+
+	(void)state;
+	expect_of_options(&(struct pu_options){ .size = 0 }, PU_ERR_INVALID);
+	expect_of_options(&(struct pu_options){ .size = size, .detail = 99 }, PU_ERR_INVALID);
+	expect_of_options(&(struct pu_options){ .size = size, .flags = ~0ull }, PU_ERR_INVALID);
+}
+
+static void an_error_has_a_status_an_errno_and_the_path(void **state)
+{
+	struct pu_session *session;
+	struct pu_error error;
+
+	(void)state;
+	assert_int_equal(pu_session_open("/no/such.data", NULL, &session, &error), PU_ERR_IO);
+	assert_int_equal(error.status, PU_ERR_IO);
+	assert_int_equal(error.os_errno, ENOENT);
+	assert_non_null(strstr(error.message, "/no/such.data"));
+}
+
+static void a_symbolizer_names_the_file_that_it_cannot_use(void **state)
+{
+	struct pu_symbolizer *symbolizer;
+	const struct pu_name *name;
+	struct pu_error error;
+
+	(void)state;
+	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
+	assert_int_equal(pu_symbolizer_lookup(symbolizer, "/no/such.so", 0, &name, &error),
+			 PU_ERR_IO);
+	assert_non_null(strstr(error.message, "/no/such.so"));
+	pu_symbolizer_free(symbolizer);
+}
+
+static void a_descriptor_stays_the_callers(void **state)
+{
+	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct pu_session *session;
+
+	(void)state;
+	assert_int_equal(pu_session_open_fd(fd, NULL, &session, NULL), PU_ERR_MALFORMED);
+	assert_int_equal(close(fd), 0);
+}
+
+static void destructors_accept_null(void **state)
+{
+	(void)state;
+	pu_session_close(NULL);
+	pu_symbolizer_free(NULL);
+	pu_walker_free(NULL);
+	pu_space_free(NULL);
+	pu_unwinder_free(NULL);
+}
+
+static void every_stop_and_method_has_a_name(void **state)
+{
+	(void)state;
+	for (int stop = 0; stop <= PU_STOP_UNKNOWN_ARCH; stop++)
+		assert_non_null(pu_stop_name(stop));
+	for (int method = 0; method <= PU_METHOD_FRAME_POINTER; method++)
+		assert_non_null(pu_method_name(method));
+	assert_null(pu_stop_name(1000));
+	assert_null(pu_method_name(1000));
+}
+
+static void frames_stay_within_the_callers_buffer(void **state)
+{
+	struct level_2 *test = *state;
+
+	self_capture(&test->self);
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+	for (size_t capacity = 0; capacity <= test->walk.count; capacity++) {
+		struct walk walk = { 0 };
+
+		assert_int_equal(pu_walker_unwind(test->walker, test->space, &test->self.snapshot,
+						  walk.frames, capacity, &walk.count, &walk.stop,
+						  NULL),
+				 PU_OK);
+		assert_int_equal(walk.count, capacity);
+		assert_int_equal(walk.stop,
+				 capacity < test->walk.count ? PU_STOP_TOO_DEEP : PU_STOP_WHOLE);
+		assert_null(walk.frames[capacity].location);
+	}
+}
+
+static void a_short_stack_is_a_result(void **state)
+{
+	struct level_2 *test = *state;
+
+	self_capture(&test->self);
+	test->self.snapshot.stack_size = 64;
+	assert_int_equal(stop_of(test), PU_STOP_COPY_EXHAUSTED);
+	assert_true(test->walk.count > 0);
+}
+
+static void a_warm_walker_sees_changes_to_its_space(void **state)
+{
+	struct level_2 *test = *state;
+	struct pu_mapping other = { .size = sizeof(other), .length = 1, .path = "/no/such.so" };
+
+	self_capture(&test->self);
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+	other.start = test->walk.frames[0].address;
+
+	assert_int_equal(pu_space_unmap(test->space, other.start, other.length, NULL), PU_OK);
+	assert_int_equal(stop_of(test), PU_STOP_UNMAPPED);
+	assert_int_equal(pu_space_map(test->space, &other, NULL), PU_OK);
+	assert_int_equal(stop_of(test), PU_STOP_FILE_MISSING);
+	assert_non_null(strstr(test->last_message, other.path));
+	assert_int_equal(self_map(test->space), PU_OK);
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+}
+
+static void wrong_mappings_and_snapshots_are_refused(void **state)
+{
+	struct level_2 *test = *state;
+	const struct pu_mapping wrong[] = {
+		{ .size = 0, .start = 4096, .length = 4096, .path = "/bin/sh" },
+		{ .size = sizeof(*wrong), .start = 4096, .length = 4096 },
+		{ .size = sizeof(*wrong), .start = 4096, .length = UINT64_MAX, .path = "/bin/sh" },
+	};
+
+	for (size_t i = 0; i < sizeof(wrong) / sizeof(*wrong); i++)
+		assert_int_equal(pu_space_map(test->space, &wrong[i], NULL), PU_ERR_INVALID);
+	assert_int_equal(self_walk(&test->self, test->walker, test->space, &test->walk),
+			 PU_ERR_INVALID);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(options_of_an_older_caller_are_read_no_further),
+		cmocka_unit_test(options_of_a_newer_caller_pass_unless_a_new_field_is_set),
+		cmocka_unit_test(wrong_options_are_refused),
+		cmocka_unit_test(an_error_has_a_status_an_errno_and_the_path),
+		cmocka_unit_test(a_symbolizer_names_the_file_that_it_cannot_use),
+		cmocka_unit_test(a_descriptor_stays_the_callers),
+		cmocka_unit_test(destructors_accept_null),
+		cmocka_unit_test(every_stop_and_method_has_a_name),
+		cmocka_unit_test_setup_teardown(frames_stay_within_the_callers_buffer, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(a_short_stack_is_a_result, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_warm_walker_sees_changes_to_its_space, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(wrong_mappings_and_snapshots_are_refused, set_up,
+						tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,188 @@
+/*
+ * The library's use of memory and locks. The linker routes its calls through the wrappers below.
+ * Leaks on the ways out are left to AddressSanitizer to find.
+ */
+#include "self.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+static atomic_long allocations, locks;
+static long failing_allocation; /* Counts from 1. */
+
+static bool allocation_fails(void)
+{
+	if (++allocations != failing_allocation)
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+#define WRAP(type, name, parameters, body) \
+	type __real_##name parameters, __wrap_##name parameters; \
+	type __wrap_##name parameters \
+	{ \
+		return body; \
+	}
+#define WRAP_ALLOCATOR(type, name, failure, parameters, arguments) \
+	WRAP(type, name, parameters, allocation_fails() ? (failure) : __real_##name arguments)
+
+WRAP_ALLOCATOR(void *, malloc, NULL, (size_t size), (size))
+WRAP_ALLOCATOR(void *, calloc, NULL, (size_t count, size_t size), (count, size))
+WRAP_ALLOCATOR(void *, reallocarray, NULL, (void *old, size_t n, size_t size), (old, n, size))
+WRAP_ALLOCATOR(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
+WRAP_ALLOCATOR(char *, strdup, NULL, (const char *text), (text))
+WRAP(int, pthread_mutex_lock, (pthread_mutex_t * lock), (locks++, __real_pthread_mutex_lock(lock)))
+
+static struct self self;
+
+/* A job sums up its results in a number, so that a run can be compared with another. */
+typedef enum pu_status job_fn(uint64_t *digest);
+
+static void add(uint64_t *digest, uint64_t value)
+{
+	*digest = *digest * 1000003 + value;
+}
+
+static void add_name(uint64_t *digest, const struct pu_name *name)
+{
+	add(digest, name->symbol ? strlen(name->symbol) : 0);
+	for (size_t i = 0; i < name->scope_count; i++)
+		add(digest, name->scopes[i].line);
+}
+
+static enum pu_status unwind_and_name_self(uint64_t *digest)
+{
+	const struct pu_options options = { .size = sizeof(options), .detail = PU_DETAIL_LINES };
+	struct pu_symbolizer *symbolizer = NULL;
+	struct pu_unwinder *unwinder = NULL;
+	struct pu_walker *walker = NULL;
+	struct pu_space *space = NULL;
+	struct walk walk = { 0 };
+	enum pu_status status = pu_unwinder_new(&options, &unwinder, NULL);
+
+	status = status ?: pu_space_new(unwinder, 0, &space, NULL);
+	status = status ?: self_map(space);
+	status = status ?: pu_walker_new(unwinder, &walker, NULL);
+	status = status ?: self_walk(&self, walker, space, &walk);
+	status = status ?: pu_symbolizer_new(&options, &symbolizer, NULL);
+	add(digest, walk.stop);
+	add(digest, walk.count);
+	for (size_t i = 0; status == PU_OK && i <= SELF_DEPTH && i < walk.count; i++) {
+		const struct pu_location *location = walk.frames[i].location;
+		const struct pu_name *name;
+
+		status = pu_symbolizer_lookup_location(symbolizer, location, &name, NULL);
+		if (status == PU_OK)
+			add_name(digest, name);
+	}
+	pu_symbolizer_free(symbolizer);
+	pu_walker_free(walker);
+	pu_space_free(space);
+	pu_unwinder_free(unwinder);
+	return status;
+}
+
+static enum pu_status read_recording(uint64_t *digest)
+{
+	const struct pu_options options = { .size = sizeof(options),
+					    .symfs = "tests/library/recording",
+					    .jobs = 2 };
+	struct pu_session *session = NULL;
+	const struct pu_sample *sample;
+	enum pu_status status =
+		pu_session_open("tests/library/recording/perf.data", &options, &session, NULL);
+
+	while (status == PU_OK && (status = pu_session_next(session, &sample, NULL)) == PU_OK) {
+		add(digest, sample->stop);
+		add(digest, strlen(sample->comm));
+		for (uint32_t i = 0; i < sample->frame_count; i++) {
+			add(digest, sample->frames[i].address);
+			add_name(digest, sample->frames[i].location->name);
+		}
+	}
+	pu_session_close(session);
+	return status == PU_END ? PU_OK : status;
+}
+
+/* A failed allocation must be reported, unless it changes nothing. */
+static void fail_each_allocation(job_fn *job)
+{
+	uint64_t expected = 0;
+	long reported = 0;
+
+	failing_allocation = 0;
+	assert_int_equal(job(&expected), PU_OK);
+	do {
+		uint64_t digest = 0;
+		enum pu_status status;
+
+		allocations = 0;
+		failing_allocation++;
+		status = job(&digest);
+		if (status == PU_ERR_NOMEM)
+			reported++;
+		else if (status != PU_OK || digest != expected)
+			fail_msg("without allocation %ld, the status is %d and the results differ",
+				 failing_allocation, status);
+	} while (allocations >= failing_allocation);
+	failing_allocation = 0;
+	assert_true(reported > 10);
+}
+
+static void unwinder_and_symbolizer_survive_each_failed_allocation(void **state)
+{
+	(void)state;
+	self_capture(&self);
+	fail_each_allocation(unwind_and_name_self);
+}
+
+static void session_survives_each_failed_allocation(void **state)
+{
+	(void)state;
+	fail_each_allocation(read_recording);
+}
+
+static void warm_walker_neither_allocates_nor_locks(void **state)
+{
+	struct pu_unwinder *unwinder;
+	struct pu_walker *walker;
+	struct pu_space *space;
+	struct walk walk;
+
+	(void)state;
+	self_capture(&self);
+	assert_int_equal(pu_unwinder_new(NULL, &unwinder, NULL), PU_OK);
+	assert_int_equal(pu_space_new(unwinder, 0, &space, NULL), PU_OK);
+	assert_int_equal(self_map(space), PU_OK);
+	assert_int_equal(pu_walker_new(unwinder, &walker, NULL), PU_OK);
+
+	allocations = locks = 0;
+	assert_int_equal(self_walk(&self, walker, space, &walk), PU_OK);
+	assert_true(allocations > 0 && locks > 0);
+
+	allocations = locks = 0;
+	for (int i = 0; i < 100; i++) {
+		assert_int_equal(self_walk(&self, walker, space, &walk), PU_OK);
+		assert_int_equal(walk.stop, PU_STOP_WHOLE);
+	}
+	assert_int_equal(allocations, 0);
+	assert_int_equal(locks, 0);
+
+	pu_walker_free(walker);
+	pu_space_free(space);
+	pu_unwinder_free(unwinder);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(warm_walker_neither_allocates_nor_locks),
+		cmocka_unit_test(unwinder_and_symbolizer_survive_each_failed_allocation),
+		cmocka_unit_test(session_survives_each_failed_allocation),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,39 @@
+/* The test program as its own subject, so that level 2 is tested without any sampling. */
+#pragma once
+
+#include <perfunwind.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+/* This needs the headers above. */
+#include <cmocka.h>
+
+enum { SELF_DEPTH = 5, MAX_FRAMES = 64 };
+
+struct self {
+	struct pu_snapshot snapshot;
+	uint64_t registers[3];
+	uint8_t stack[65536];
+};
+
+struct walk {
+	struct pu_frame frames[MAX_FRAMES];
+	size_t count;
+	enum pu_stop stop;
+};
+
+/* Takes a snapshot below SELF_DEPTH frames of descend(). Skips the test on other hosts. */
+void self_capture(struct self *self);
+
+enum pu_status self_map(struct pu_space *space);
+
+static inline enum pu_status self_walk(const struct self *self, struct pu_walker *walker,
+				       const struct pu_space *space, struct walk *walk)
+{
+	return pu_walker_unwind(walker, space, &self->snapshot, walk->frames, MAX_FRAMES,
+				&walk->count, &walk->stop, NULL);
+}
+
+/* Whether a walk is whole and starts with the frames of descend(). Fails only for want of memory.
+ */
+enum pu_status self_check(const struct walk *walk, struct pu_symbolizer *symbolizer, bool *right);

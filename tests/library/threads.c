@@ -1,0 +1,103 @@
+/* Threads share one unwinder, space and symbolizer, all cold. Also run under ThreadSanitizer. */
+#include "self.h"
+
+#include <pthread.h>
+
+enum { THREADS = 8, ROUNDS = 3, WALKS = 100 };
+
+struct shared {
+	struct self self;
+	struct pu_unwinder *unwinder;
+	struct pu_space *space;
+	struct pu_symbolizer *symbolizer;
+	pthread_barrier_t start;
+};
+
+static bool walks_are_right(struct shared *shared, const struct pu_space *space)
+{
+	struct pu_walker *walker = NULL;
+	bool right = pu_walker_new(shared->unwinder, &walker, NULL) == PU_OK;
+	struct walk walk;
+
+	for (int i = 0; right && i < WALKS; i++)
+		if (self_walk(&shared->self, walker, space, &walk) != PU_OK ||
+		    self_check(&walk, shared->symbolizer, &right) != PU_OK)
+			right = false;
+	pu_walker_free(walker);
+	return right;
+}
+
+/* A thread's result is NULL if anything was wrong. */
+static void *walk_shared_space(void *argument)
+{
+	struct shared *shared = argument;
+
+	pthread_barrier_wait(&shared->start);
+	return walks_are_right(shared, shared->space) ? shared : NULL;
+}
+
+static void *walk_own_space(void *argument)
+{
+	struct shared *shared = argument;
+	struct pu_space *space = NULL;
+	bool right;
+
+	pthread_barrier_wait(&shared->start);
+	right = pu_space_new(shared->unwinder, 0, &space, NULL) == PU_OK &&
+		self_map(space) == PU_OK && walks_are_right(shared, space);
+	pu_space_free(space);
+	return right ? shared : NULL;
+}
+
+static void run_threads(void *(*body)(void *))
+{
+	static struct shared shared;
+	pthread_t threads[THREADS];
+	int right = 0;
+
+	self_capture(&shared.self);
+	assert_int_equal(pu_unwinder_new(NULL, &shared.unwinder, NULL), PU_OK);
+	assert_int_equal(pu_space_new(shared.unwinder, 0, &shared.space, NULL), PU_OK);
+	assert_int_equal(self_map(shared.space), PU_OK);
+	assert_int_equal(pu_symbolizer_new(NULL, &shared.symbolizer, NULL), PU_OK);
+	pthread_barrier_init(&shared.start, NULL, THREADS);
+
+	for (int i = 0; i < THREADS; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, body, &shared), 0);
+	for (int i = 0; i < THREADS; i++) {
+		void *result;
+
+		pthread_join(threads[i], &result);
+		right += result != NULL;
+	}
+	assert_int_equal(right, THREADS);
+
+	pthread_barrier_destroy(&shared.start);
+	pu_symbolizer_free(shared.symbolizer);
+	pu_space_free(shared.space);
+	pu_unwinder_free(shared.unwinder);
+}
+
+static void walkers_share_a_space(void **state)
+{
+	(void)state;
+	for (int i = 0; i < ROUNDS; i++)
+		run_threads(walk_shared_space);
+}
+
+static void spaces_share_an_unwinder(void **state)
+{
+	(void)state;
+	for (int i = 0; i < ROUNDS; i++)
+		run_threads(walk_own_space);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(walkers_share_a_space),
+		cmocka_unit_test(spaces_share_an_unwinder),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
