@@ -20,8 +20,14 @@ static bool allocation_fails(void)
 	return true;
 }
 
+static void count_lock(void)
+{
+	locks++;
+}
+
 #define WRAP(type, name, parameters, body) \
-	type __real_##name parameters, __wrap_##name parameters; \
+	type __real_##name parameters; \
+	type __wrap_##name parameters; \
 	type __wrap_##name parameters \
 	{ \
 		return body; \
@@ -34,7 +40,8 @@ WRAP_ALLOCATOR(void *, calloc, NULL, (size_t count, size_t size), (count, size))
 WRAP_ALLOCATOR(void *, reallocarray, NULL, (void *old, size_t n, size_t size), (old, n, size))
 WRAP_ALLOCATOR(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
 WRAP_ALLOCATOR(char *, strdup, NULL, (const char *text), (text))
-WRAP(int, pthread_mutex_lock, (pthread_mutex_t * lock), (locks++, __real_pthread_mutex_lock(lock)))
+WRAP(int, pthread_mutex_lock, (pthread_mutex_t * lock),
+     (count_lock(), __real_pthread_mutex_lock(lock)))
 
 static struct self self;
 
