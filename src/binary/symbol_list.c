@@ -23,7 +23,7 @@ static void sort_by_digit(const struct pu_listed_symbol *from, struct pu_listed_
 }
 
 /* A radix sort of the bits that vary, since qsort would be most of the cost of reading a table. */
-bool pu_symbol_list_sort(struct pu_symbol_list *list)
+static bool sort_by_address(struct pu_symbol_list *list)
 {
 	struct pu_listed_symbol *items = list->symbols.items, *spare;
 	size_t count = list->symbols.count;
@@ -132,7 +132,7 @@ bool pu_symbol_list_finish(struct pu_symbol_list *list)
 	struct pu_listed_symbol *items;
 	size_t kept = 0;
 
-	if (!pu_symbol_list_sort(list))
+	if (!sort_by_address(list))
 		return false;
 	items = list->symbols.items;
 	for (size_t i = 0; i < list->symbols.count;) {

@@ -28,9 +28,6 @@ struct pu_symbol_list {
 	PU_ARRAY(struct pu_listed_symbol) symbols;
 };
 
-/* Orders by address alone, and keeps the order of aliases. False if memory has run out. */
-PU_MUST_CHECK bool pu_symbol_list_sort(struct pu_symbol_list *list);
-
 /* False if memory has run out. */
 PU_MUST_CHECK bool pu_symbol_list_finish(struct pu_symbol_list *list);
 

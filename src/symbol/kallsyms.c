@@ -1,181 +1,180 @@
 /*
  * A line is "ADDRESS TYPE NAME", and for code outside the kernel's image "\t[MODULE]" after it.
  * There are no sizes: a function ends at the next symbol of any type.
+ *
+ * Few of its hundred thousand lines are ever wanted, so the text is kept as it is, with a NUL for
+ * each newline and tab, and a line's address is parsed only when a search comes by.
  */
 #include "symbol/kallsyms.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-	CHUNK_SIZE = 64 << 10,
-	MAX_TEXT_SIZE = 256 << 20,
-	/* How far a function may reach when nothing follows it closely. */
+	MIN_CAPACITY = 8 << 20,
+	MAX_CAPACITY = 256 << 20,
+	/* How far a function may reach when another follows it, and when it is a module's last. */
 	MAX_FUNCTION_SIZE = 1 << 20,
-	MIN_PAGE_SIZE = 4096,
+	MAX_LAST_FUNCTION_SIZE = 16 << 10,
 };
 
-/* Where a line's parts are. The name runs to the end of the line, with its module. */
 struct line {
 	uint64_t address;
 	char type;
-	const char *name, *end;
+	const char *name;
 };
 
-static bool parse_line(const char *text, const char *end, struct line *line)
+/* In huge pages where the kernel has them, as page faults would be most of the cost. */
+static bool grow_text(struct pu_kallsyms *kallsyms)
 {
-	/* One more than each digit's value. strtoull() would triple the time of parsing. */
-	static const uint8_t digits[UCHAR_MAX + 1] = {
-		['0'] = 1, 2,  3,  4,  5,  6,	       7,  8,  9,  10, ['A'] = 11,
-		12,	   13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
-	};
-	uint64_t address = 0;
+	size_t capacity = PU_MAX(kallsyms->capacity * 2, MIN_CAPACITY);
+	void *text = kallsyms->text ?
+			     mremap(kallsyms->text, kallsyms->capacity, capacity, MREMAP_MAYMOVE) :
+			     mmap(NULL, capacity, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	for (unsigned digit; (digit = digits[(uint8_t)*text]); text++)
-		address = address * 16 + digit - 1;
-	while (end > text && (end[-1] == '\r' || end[-1] == ' '))
-		end--;
-	if (end - text < 4 || text[0] != ' ' || text[2] != ' ')
+	if (text == MAP_FAILED)
 		return false;
-	*line = (struct line){ address, text[1], text + 3, end };
+	madvise(text, capacity, MADV_HUGEPAGE);
+	kallsyms->text = text;
+	kallsyms->capacity = capacity;
 	return true;
 }
 
-static bool is_code(char type)
+/* Leaves at least one NUL after the text. */
+static enum pu_status read_text(struct pu_kallsyms *kallsyms, int fd)
 {
-	return type == 't' || type == 'T' || type == 'w' || type == 'W';
-}
-
-/* Half of all lines can be such: the padding before each function, where nothing runs. */
-static bool is_padding(const struct line *line)
-{
-	static const char prefix[] = "__pfx_";
-
-	return (size_t)(line->end - line->name) >= sizeof(prefix) &&
-	       memcmp(line->name, prefix, sizeof(prefix) - 1) == 0;
-}
-
-static void end_last_symbol(struct pu_symbol_list *list, uint64_t end)
-{
-	struct pu_listed_symbol *last;
-
-	if (!list->symbols.count)
-		return;
-	last = &list->symbols.items[list->symbols.count - 1];
-	if (end > last->vaddr)
-		last->size = PU_MIN(last->size, end - last->vaddr);
-}
-
-/* A module's name is kept behind the NUL of its symbol's. */
-static bool add_line(struct pu_kallsyms *kallsyms, const struct line *line)
-{
-	size_t length = line->end - line->name;
-	const char *tab = line->end[-1] == ']' ? memchr(line->name, '\t', length) : NULL;
-	struct pu_symbol_list *list = tab ? &kallsyms->modules : &kallsyms->core;
-	uint32_t size = is_code(line->type) ? MAX_FUNCTION_SIZE : 0;
-	char *name;
-
-	/* Hidden addresses are 0, and Arm's mapping symbols and local labels end no function. */
-	if (!line->address || line->name[0] == '$' || line->name[0] == '.')
-		return true;
-	if (is_padding(line)) {
-		end_last_symbol(list, line->address);
-		return true;
-	}
-	name = pu_arena_copy(&kallsyms->names, line->name, length);
-	if (!name)
-		return false;
-	if (tab)
-		name[tab - line->name] = '\0';
-	return pu_array_push(&list->symbols, (struct pu_listed_symbol){ .vaddr = line->address, .name = name, .size = size });
-}
-
-/* Takes the whole lines, and moves what is left of the chunk to its start. */
-static bool add_lines(struct pu_kallsyms *kallsyms, char *chunk, size_t *size)
-{
-	const char *next = chunk, *end = chunk + *size, *newline;
-
-	for (; (newline = memchr(next, '\n', end - next)); next = newline + 1) {
-		struct line line;
-
-		if (parse_line(next, newline, &line) && !add_line(kallsyms, &line))
-			return false;
-	}
-	*size = end - next;
-	memmove(chunk, next, *size);
-	return true;
-}
-
-static enum pu_status read_lines(struct pu_kallsyms *kallsyms, int fd, char *chunk)
-{
-	size_t size = 0, total = 0;
-
 	for (;;) {
-		ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk + size, CHUNK_SIZE - size));
+		ssize_t got;
 
-		if (got < 0)
-			return PU_ERR_IO;
-		size += got;
-		total += got;
-		if (!got)
-			chunk[size++] = '\n';
-		if (!add_lines(kallsyms, chunk, &size))
+		if (kallsyms->size == MAX_CAPACITY)
+			return PU_ERR_UNSUPPORTED;
+		if (kallsyms->size == kallsyms->capacity && !grow_text(kallsyms))
 			return PU_ERR_NOMEM;
-		if (size == CHUNK_SIZE || total > MAX_TEXT_SIZE)
-			return PU_ERR_MALFORMED;
-		if (!got)
-			return PU_OK;
+		got = TEMP_FAILURE_RETRY(read(fd, kallsyms->text + kallsyms->size,
+					      kallsyms->capacity - kallsyms->size));
+		if (got <= 0)
+			return got ? PU_ERR_IO : PU_OK;
+		kallsyms->size += got;
 	}
 }
 
-static const char *module_of(const struct pu_listed_symbol *symbol)
+/* A line whose address is not a number gets 0. */
+static struct line line_at(const char *text, uint32_t offset)
 {
-	return symbol->name + strlen(symbol->name) + 1;
+	const char *space = strchr(text + offset, ' ');
+	char *end;
+	uint64_t address = strtoull(text + offset, &end, 16);
+
+	return (struct line){ end == space ? address : 0, space[1], space + 3 };
 }
 
-static bool read_table(struct pu_kallsyms *kallsyms, int fd, struct pu_context *context)
+/* Numbers of one width and one case compare as their text does. */
+static bool follows_in_text(const char *earlier, const char *line, size_t width)
 {
-	char *chunk = malloc(CHUNK_SIZE);
-	enum pu_status status = chunk ? read_lines(kallsyms, fd, chunk) : PU_ERR_NOMEM;
+	return earlier[width] == ' ' && memcmp(earlier, line, width) <= 0;
+}
 
-	if (status == PU_OK &&
-	    !(pu_symbol_list_sort(&kallsyms->core) && pu_symbol_list_sort(&kallsyms->modules)))
-		status = PU_ERR_NOMEM;
+static bool add_line(struct pu_kallsyms *kallsyms, char *line, char *end)
+{
+	const char *space = memchr(line, ' ', end - line);
+	struct pu_kallsyms_lines *lines = &kallsyms->core;
+	char *tab;
+
+	while (end > line && (end[-1] == '\r' || end[-1] == ' '))
+		end--;
+	*end = '\0';
+	/* Arm's mapping symbols and local labels neither are functions nor end one. */
+	if (!space || end - space < 4 || space[2] != ' ' || space[3] == '$' || space[3] == '.')
+		return true;
+	if (end[-1] == ']' && (tab = strchr(space + 3, '\t'))) {
+		*tab = '\0';
+		lines = &kallsyms->modules;
+	}
+	if (lines->offsets.count)
+		lines->needs_sorting |= !follows_in_text(
+			kallsyms->text + lines->offsets.items[lines->offsets.count - 1], line,
+			space - line);
+	return pu_array_push(&lines->offsets, line - kallsyms->text);
+}
+
+static int compare_lines(const void *left, const void *right, void *text)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	uint64_t a_address = line_at(text, a).address, b_address = line_at(text, b).address;
+
+	return a_address != b_address ? PU_COMPARE(a_address, b_address) : PU_COMPARE(a, b);
+}
+
+static void sort_lines(char *text, struct pu_kallsyms_lines *lines)
+{
+	if (lines->needs_sorting)
+		qsort_r(lines->offsets.items, lines->offsets.count, sizeof(uint32_t), compare_lines,
+			text);
+}
+
+static enum pu_status index_lines(struct pu_kallsyms *kallsyms)
+{
+	for (char *line = kallsyms->text, *end; line < kallsyms->text + kallsyms->size; line = end + 1) {
+		end = strchrnul(line, '\n');
+		if (!add_line(kallsyms, line, end))
+			return PU_ERR_NOMEM;
+	}
+	sort_lines(kallsyms->text, &kallsyms->core);
+	sort_lines(kallsyms->text, &kallsyms->modules);
+	return PU_OK;
+}
+
+/* To those who may not see them, every address is 0. */
+static bool shows_addresses(const struct pu_kallsyms *kallsyms)
+{
+	size_t count = kallsyms->core.offsets.count;
+
+	return count && line_at(kallsyms->text, kallsyms->core.offsets.items[count - 1]).address;
+}
+
+static void report(struct pu_context *context, enum pu_status status)
+{
+#define NO_NAMES "kernel frames have no names: "
 	if (status == PU_ERR_NOMEM)
 		pu_out_of_memory(context);
 	else if (status == PU_ERR_IO)
+		pu_log(context, PU_LOG_WARNING, NO_NAMES "cannot read kallsyms: %m");
+	else if (status == PU_ERR_UNSUPPORTED)
+		pu_log(context, PU_LOG_WARNING, NO_NAMES "kallsyms is past the limit of %d MiB",
+		       MAX_CAPACITY >> 20);
+	else
 		pu_log(context, PU_LOG_WARNING,
-		       "kernel frames have no names: reading kallsyms: %m");
-	else if (status == PU_ERR_MALFORMED)
-		pu_log(context, PU_LOG_WARNING,
-		       "kernel frames have no names: kallsyms has a line of over %d KiB, or over %d MiB in all",
-		       CHUNK_SIZE >> 10, MAX_TEXT_SIZE >> 20);
-	else if (!kallsyms->core.symbols.count)
-		pu_log(context, PU_LOG_WARNING,
-		       "kernel frames have no names: kallsyms shows no addresses; run as root, or see kernel.kptr_restrict");
-	free(chunk);
-	return status == PU_OK;
+		       NO_NAMES "kallsyms shows no addresses; run as root, or see kernel.kptr_restrict");
 }
 
 void pu_kallsyms_read(struct pu_kallsyms *kallsyms, struct pu_context *context,
 		      struct pu_binary *binary)
 {
 	int fd = pu_binary_open_kallsyms(binary, &kallsyms->is_same_boot);
+	enum pu_status status;
 
 	if (fd < 0)
 		return;
-	if (!read_table(kallsyms, fd, context))
+	status = read_text(kallsyms, fd);
+	if (status == PU_OK)
+		status = index_lines(kallsyms);
+	if (status != PU_OK || !shows_addresses(kallsyms)) {
+		report(context, status);
 		pu_kallsyms_free(kallsyms);
+	}
 	close(fd);
 }
 
 void pu_kallsyms_free(struct pu_kallsyms *kallsyms)
 {
-	pu_array_free(&kallsyms->core.symbols);
-	pu_array_free(&kallsyms->modules.symbols);
-	pu_arena_free(&kallsyms->names);
+	if (kallsyms->text)
+		munmap(kallsyms->text, kallsyms->capacity);
+	pu_array_free(&kallsyms->core.offsets);
+	pu_array_free(&kallsyms->modules.offsets);
+	*kallsyms = (struct pu_kallsyms){ 0 };
 }
 
 bool pu_kallsyms_slide(const struct pu_kallsyms *kallsyms, const struct pu_binary *binary,
@@ -184,20 +183,36 @@ bool pu_kallsyms_slide(const struct pu_kallsyms *kallsyms, const struct pu_binar
 	*slide = 0;
 	if (!binary->reference_symbol || !binary->reference_address)
 		return kallsyms->is_same_boot;
-	for (size_t i = 0; i < kallsyms->core.symbols.count; i++) {
-		const struct pu_listed_symbol *symbol = &kallsyms->core.symbols.items[i];
+	for (size_t i = 0; i < kallsyms->core.offsets.count; i++) {
+		struct line line = line_at(kallsyms->text, kallsyms->core.offsets.items[i]);
 
-		if (!strcmp(symbol->name, binary->reference_symbol)) {
-			*slide = binary->reference_address - symbol->vaddr;
+		if (!strcmp(line.name, binary->reference_symbol)) {
+			*slide = binary->reference_address - line.address;
 			return true;
 		}
 	}
 	return kallsyms->is_same_boot;
 }
 
-/* Whether "[snd_hda]" is the module that a recording calls so, or "/lib/snd-hda.ko.xz". */
-static bool is_module(const char *module, const char *path)
+static size_t count_up_to(const char *text, const struct pu_kallsyms_lines *lines, uint64_t address)
 {
+	size_t low = 0, high = lines->offsets.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (line_at(text, lines->offsets.items[middle]).address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Whether a line's "[snd_hda]" is the module that a recording calls so, or "/lib/snd-hda.ko.xz". */
+static bool is_in_module(struct line line, const char *path)
+{
+	const char *module = line.name + strlen(line.name) + 1;
 	const char *name = path[0] == '[' ? path + 1 : basename(path);
 	size_t length = strcspn(name, ".]");
 
@@ -209,53 +224,47 @@ static bool is_module(const char *module, const char *path)
 	return module[length] == ']';
 }
 
-static bool ends_text(const char *name)
+static bool belongs_to(struct line line, const struct pu_binary *binary)
 {
-	return !strcmp(name, "_etext") || !strcmp(name, "_einittext");
+	return binary->reference_symbol || is_in_module(line, binary->module.path);
+}
+
+static bool is_function(struct line line)
+{
+	return strchr("tTwW", line.type) && strcmp(line.name, "_etext") != 0 &&
+	       strcmp(line.name, "_einittext") != 0;
 }
 
 /* The last alias, as in perf, unless another has fewer underscores: memcpy, not __pi_memcpy. */
-static const struct pu_listed_symbol *best_alias(const struct pu_listed_symbol *first,
-						 const struct pu_listed_symbol *last)
+static const char *best_alias(const char *text, const uint32_t *offsets, size_t count,
+			      uint64_t address)
 {
-	const struct pu_listed_symbol *best = NULL;
+	const char *best = NULL;
+	struct line alias;
 
-	for (size_t left = last - first + 1; left && first[left - 1].vaddr == last->vaddr; left--) {
-		const struct pu_listed_symbol *alias = &first[left - 1];
-
-		if (alias->size && !ends_text(alias->name) &&
-		    (!best || strspn(alias->name, "_") < strspn(best->name, "_")))
-			best = alias;
-	}
+	while (count && (alias = line_at(text, offsets[--count])).address == address)
+		if (is_function(alias) && (!best || strspn(alias.name, "_") < strspn(best, "_")))
+			best = alias.name;
 	return best;
 }
 
-static const struct pu_listed_symbol *find_in(const struct pu_symbol_list *list, uint64_t address,
-					      bool has_modules)
+const char *pu_kallsyms_find(const struct pu_kallsyms *kallsyms, const struct pu_binary *binary,
+			     uint64_t address, uint64_t *offset)
 {
-	const struct pu_listed_symbol *items = list->symbols.items, *before;
-	size_t count = pu_count_at_most(items, list->symbols.count, sizeof(*items), address);
-	uint32_t reach;
+	const struct pu_kallsyms_lines *lines = binary->reference_symbol ? &kallsyms->core : &kallsyms->modules;
+	const uint32_t *offsets = lines->offsets.items;
+	size_t count = count_up_to(kallsyms->text, lines, address);
+	struct line line;
 	bool is_last;
 
 	if (!count)
 		return NULL;
-	before = &items[count - 1];
-	is_last = count == list->symbols.count ||
-		  (has_modules && strcmp(module_of(before), module_of(before + 1)));
-	reach = before->size ? before->size : MAX_FUNCTION_SIZE;
-	if (address - before->vaddr >= (is_last ? MIN_PAGE_SIZE : reach))
+	line = line_at(kallsyms->text, offsets[count - 1]);
+	is_last = count == lines->offsets.count ||
+		  !belongs_to(line_at(kallsyms->text, offsets[count]), binary);
+	*offset = address - line.address;
+	if (!line.address || !belongs_to(line, binary) ||
+	    *offset >= (is_last ? MAX_LAST_FUNCTION_SIZE : MAX_FUNCTION_SIZE))
 		return NULL;
-	return best_alias(items, before);
-}
-
-const struct pu_listed_symbol *pu_kallsyms_find(const struct pu_kallsyms *kallsyms,
-						const struct pu_binary *binary, uint64_t address)
-{
-	const struct pu_listed_symbol *symbol;
-
-	if (binary->reference_symbol)
-		return find_in(&kallsyms->core, address, false);
-	symbol = find_in(&kallsyms->modules, address, true);
-	return symbol && is_module(module_of(symbol), binary->module.path) ? symbol : NULL;
+	return best_alias(kallsyms->text, offsets, count, line.address);
 }

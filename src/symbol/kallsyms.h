@@ -1,13 +1,20 @@
-/* The functions of the recorded kernel, its modules and its BPF programs. */
+/* The functions of the recorded kernel and its modules. */
 #pragma once
 
+#include "base/array.h"
 #include "binary/binary.h"
-#include "binary/symbol_list.h"
+
+/* Offsets in the text, in order of address. */
+struct pu_kallsyms_lines {
+	PU_ARRAY(uint32_t) offsets;
+	bool needs_sorting;
+};
 
 /* All zeros is an empty table. Once it is read, any thread may look in it. */
 struct pu_kallsyms {
-	struct pu_symbol_list core, modules;
-	struct pu_arena names;
+	char *text;
+	size_t size, capacity;
+	struct pu_kallsyms_lines core, modules;
 	bool is_same_boot;
 };
 
@@ -23,6 +30,6 @@ void pu_kallsyms_free(struct pu_kallsyms *kallsyms);
 bool pu_kallsyms_slide(const struct pu_kallsyms *kallsyms, const struct pu_binary *binary,
 		       uint64_t *slide);
 
-/* The function at an address of the table, if it belongs to the binary; else NULL. */
-const struct pu_listed_symbol *pu_kallsyms_find(const struct pu_kallsyms *kallsyms,
-						const struct pu_binary *binary, uint64_t address);
+/* The binary's function at an address of the table, or NULL, and how far into it that is. */
+const char *pu_kallsyms_find(const struct pu_kallsyms *kallsyms, const struct pu_binary *binary,
+			     uint64_t address, uint64_t *offset);

@@ -206,15 +206,14 @@ static const struct pu_name *name_jit(struct lane *lane, const struct pu_jit_cod
 static const struct pu_name *name_kernel(struct lane *lane, uint64_t runtime_addr)
 {
 	const struct subject *subject = lane->subject;
-	uint64_t address = runtime_addr - subject->slide;
-	const struct pu_listed_symbol *symbol =
-		subject->kallsyms ? pu_kallsyms_find(subject->kallsyms, subject->binary, address) :
-				    NULL;
+	struct pu_scope own = { 0 };
+	uint64_t offset;
 
-	if (!symbol)
+	if (!subject->kallsyms)
 		return NULL;
-	return make_name(lane, &(struct pu_scope){ .function = readable(lane, symbol->name) }, 1,
-			 address - symbol->vaddr);
+	own.function = readable(lane, pu_kallsyms_find(subject->kallsyms, subject->binary,
+						       runtime_addr - subject->slide, &offset));
+	return own.function ? make_name(lane, &own, 1, offset) : NULL;
 }
 
 /* A symbol without a size may be followed by functions whose symbols were stripped. */
