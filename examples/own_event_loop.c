@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 8192, RING_SIZE = 256 * 1024, MAX_FRAMES = 128, ROUNDS = 50 };
+enum { STACK_SIZE = 32768, RING_SIZE = 512 * 1024, MAX_FRAMES = 128, ROUNDS = 50 };
 
 struct profiler {
 	struct pu_unwinder *unwinder;

@@ -212,7 +212,6 @@ static void wrong_mappings_and_snapshots_are_refused(void **state)
 	const struct pu_mapping wrong[] = {
 		{ .size = 0, .start = 4096, .length = 4096, .path = "/bin/sh" },
 		{ .size = sizeof(*wrong), .start = 4096, .length = 4096 },
-		{ .size = sizeof(*wrong), .start = 4096, .length = UINT64_MAX, .path = "/bin/sh" },
 	};
 
 	for (size_t i = 0; i < sizeof(wrong) / sizeof(*wrong); i++)

@@ -1,16 +1,23 @@
 /*
- * The library's use of memory and locks. The linker routes its calls through the wrappers below.
- * Leaks on the ways out are left to AddressSanitizer to find.
+ * The library's use of memory, descriptors and locks: resources [RECORDING]
+ *
+ * The linker routes its calls through the wrappers below. Leaks of memory on the ways out are left
+ * to AddressSanitizer to find.
  */
+#include "digest.h"
 #include "self.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <time.h>
 
 static atomic_long allocations, locks;
 static long failing_allocation; /* Counts from 1. */
+static const char *recording = FIXTURE;
 
 static bool allocation_fails(void)
 {
@@ -40,25 +47,21 @@ WRAP_ALLOCATOR(void *, calloc, NULL, (size_t count, size_t size), (count, size))
 WRAP_ALLOCATOR(void *, reallocarray, NULL, (void *old, size_t n, size_t size), (old, n, size))
 WRAP_ALLOCATOR(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
 WRAP_ALLOCATOR(char *, strdup, NULL, (const char *text), (text))
+WRAP_ALLOCATOR(int, vasprintf, -1, (char **text, const char *format, va_list list),
+	       (text, format, list))
+WRAP_ALLOCATOR(FILE *, open_memstream, NULL, (char **text, size_t *size), (text, size))
+WRAP_ALLOCATOR(void *, mmap64, MAP_FAILED,
+	       (void *at, size_t size, int access, int flags, int fd, off_t offset),
+	       (at, size, access, flags, fd, offset))
+WRAP_ALLOCATOR(int, pthread_create, EAGAIN,
+	       (pthread_t * thread, const pthread_attr_t *attr, void *body(void *), void *argument),
+	       (thread, attr, body, argument))
 WRAP(int, pthread_mutex_lock, (pthread_mutex_t * lock),
      (count_lock(), __real_pthread_mutex_lock(lock)))
 
 static struct self self;
 
-/* A job sums up its results in a number, so that a run can be compared with another. */
 typedef enum pu_status job_fn(uint64_t *digest);
-
-static void add(uint64_t *digest, uint64_t value)
-{
-	*digest = *digest * 1000003 + value;
-}
-
-static void add_name(uint64_t *digest, const struct pu_name *name)
-{
-	add(digest, name->symbol ? strlen(name->symbol) : 0);
-	for (size_t i = 0; i < name->scope_count; i++)
-		add(digest, name->scopes[i].line);
-}
 
 static enum pu_status unwind_and_name_self(uint64_t *digest)
 {
@@ -75,15 +78,15 @@ static enum pu_status unwind_and_name_self(uint64_t *digest)
 	status = status ?: pu_walker_new(unwinder, &walker, NULL);
 	status = status ?: self_walk(&self, walker, space, &walk);
 	status = status ?: pu_symbolizer_new(&options, &symbolizer, NULL);
-	add(digest, walk.stop);
-	add(digest, walk.count);
+	digest_number(digest, walk.stop);
+	digest_number(digest, walk.count);
 	for (size_t i = 0; status == PU_OK && i <= SELF_DEPTH && i < walk.count; i++) {
 		const struct pu_location *location = walk.frames[i].location;
 		const struct pu_name *name;
 
 		status = pu_symbolizer_lookup_location(symbolizer, location, &name, NULL);
 		if (status == PU_OK)
-			add_name(digest, name);
+			digest_name(digest, name);
 	}
 	pu_symbolizer_free(symbolizer);
 	pu_walker_free(walker);
@@ -94,23 +97,29 @@ static enum pu_status unwind_and_name_self(uint64_t *digest)
 
 static enum pu_status read_recording(uint64_t *digest)
 {
-	const struct pu_options options = { .size = sizeof(options),
-					    .symfs = "tests/library/recording",
-					    .jobs = 2 };
-	struct pu_session *session = NULL;
-	const struct pu_sample *sample;
-	enum pu_status status =
-		pu_session_open("tests/library/recording/perf.data", &options, &session, NULL);
+	struct pu_options options = fixture_options(2);
 
-	while (status == PU_OK && (status = pu_session_next(session, &sample, NULL)) == PU_OK) {
-		add(digest, sample->stop);
-		add(digest, strlen(sample->comm));
-		for (uint32_t i = 0; i < sample->frame_count; i++) {
-			add(digest, sample->frames[i].address);
-			add_name(digest, sample->frames[i].location->name);
-		}
-	}
+	options.detail = PU_DETAIL_LINES;
+	if (strcmp(recording, FIXTURE) != 0)
+		options.symfs = NULL;
+	return digest_recording(digest, recording, &options);
+}
+
+/* No two captures have the same samples, so they stay out of the digest. */
+static enum pu_status capture_a_sample(uint64_t *digest)
+{
+	struct pu_session *session;
+	enum pu_status status = self_sample(&session);
+	uint64_t samples = 0;
+
+	if (status != PU_OK)
+		return status;
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 300;)
+		;
+	pu_session_stop(session);
+	status = digest_session(&samples, session);
 	pu_session_close(session);
+	*digest = status;
 	return status == PU_END ? PU_OK : status;
 }
 
@@ -118,13 +127,17 @@ static enum pu_status read_recording(uint64_t *digest)
 static void fail_each_allocation(job_fn *job)
 {
 	uint64_t expected = 0;
+	int descriptors = self_open_descriptors();
 	long reported = 0;
+	enum pu_status status;
 
 	failing_allocation = 0;
-	assert_int_equal(job(&expected), PU_OK);
+	status = job(&expected);
+	if (status == PU_ERR_DENIED)
+		skip();
+	assert_int_equal(status, PU_OK);
 	do {
 		uint64_t digest = 0;
-		enum pu_status status;
 
 		allocations = 0;
 		failing_allocation++;
@@ -134,6 +147,7 @@ static void fail_each_allocation(job_fn *job)
 		else if (status != PU_OK || digest != expected)
 			fail_msg("without allocation %ld, the status is %d and the results differ",
 				 failing_allocation, status);
+		assert_int_equal(self_open_descriptors(), descriptors);
 	} while (allocations >= failing_allocation);
 	failing_allocation = 0;
 	assert_true(reported > 10);
@@ -150,6 +164,12 @@ static void session_survives_each_failed_allocation(void **state)
 {
 	(void)state;
 	fail_each_allocation(read_recording);
+}
+
+static void capture_survives_each_failed_allocation(void **state)
+{
+	(void)state;
+	fail_each_allocation(capture_a_sample);
 }
 
 static void warm_walker_neither_allocates_nor_locks(void **state)
@@ -183,13 +203,18 @@ static void warm_walker_neither_allocates_nor_locks(void **state)
 	pu_unwinder_free(unwinder);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(warm_walker_neither_allocates_nor_locks),
 		cmocka_unit_test(unwinder_and_symbolizer_survive_each_failed_allocation),
 		cmocka_unit_test(session_survives_each_failed_allocation),
+		cmocka_unit_test(capture_survives_each_failed_allocation),
 	};
 
+	if (argc > 1) {
+		recording = argv[1];
+		cmocka_set_test_filter("session_*");
+	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "self.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -89,4 +90,33 @@ enum pu_status self_check(const struct walk *walk, struct pu_symbolizer *symboli
 		*right = name->symbol && strncmp(name->symbol, expected, strlen(expected)) == 0;
 	}
 	return PU_OK;
+}
+
+enum pu_status self_sample(struct pu_session **session)
+{
+	const int32_t thread = gettid();
+	const struct pu_options options = { .size = sizeof(options),
+					    .detail = PU_DETAIL_ADDRESSES,
+					    .jobs = 2 };
+	const struct pu_capture_options capture = {
+		.size = sizeof(capture),
+		.events = (const char *[]){ "cpu-clock:u", NULL },
+		.tids = &thread,
+		.tid_count = 1,
+		.stack_size = 4096,
+		.ring_pages = 16,
+	};
+
+	return pu_session_capture(&capture, &options, session, NULL);
+}
+
+int self_open_descriptors(void)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	int count = 0;
+
+	while (folder && readdir(folder))
+		count++;
+	assert_true(folder && closedir(folder) == 0);
+	return count;
 }

@@ -1,4 +1,4 @@
-/* The test program as its own subject, so that level 2 is tested without any sampling. */
+/* The test program as its own subject, so that the unwinder is tested without any sampling. */
 #pragma once
 
 #include <perfunwind.h>
@@ -34,6 +34,10 @@ static inline enum pu_status self_walk(const struct self *self, struct pu_walker
 				&walk->count, &walk->stop, NULL);
 }
 
-/* Whether a walk is whole and starts with the frames of descend(). Fails only for want of memory.
- */
+/* Finds out whether a walk is whole, and starts with the frames of descend(). */
 enum pu_status self_check(const struct walk *walk, struct pu_symbolizer *symbolizer, bool *right);
+
+/* Starts a live capture of the calling thread. */
+enum pu_status self_sample(struct pu_session **session);
+
+int self_open_descriptors(void);

@@ -94,7 +94,7 @@ def test_library_cannot_print_exit_or_handle_signals(installed):
     forbidden = r"std(out|err)|_*v?printf(_chk)?|puts|putchar|perror|v?(err|warn)x?|_?exit|abort"
     forbidden += r"|(__sysv_)?signal|sigaction|setlocale|setenv|chdir|umask|_Unwind_\w+|unw_\w+"
     imports = symbols(installed.library(".a"), "--undefined-only")
-    assert "elf_begin" in imports
+    assert "elf_end" in imports
     assert [name for name in imports if re.fullmatch(forbidden, name)] == []
 
 

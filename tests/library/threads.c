@@ -1,15 +1,17 @@
-/* Threads share one unwinder, space and symbolizer, all cold. Also run under ThreadSanitizer. */
+/* The header's threading rules, with everything cold. CI also runs this under ThreadSanitizer. */
+#include "digest.h"
 #include "self.h"
 
 #include <pthread.h>
 
-enum { THREADS = 8, ROUNDS = 3, WALKS = 100 };
+enum { THREADS = 8, ROUNDS = 3, WALKS = 100, JOBS = 4 };
 
 struct shared {
 	struct self self;
 	struct pu_unwinder *unwinder;
 	struct pu_space *space;
 	struct pu_symbolizer *symbolizer;
+	uint64_t fixture_digest;
 	pthread_barrier_t start;
 };
 
@@ -49,6 +51,24 @@ static void *walk_own_space(void *argument)
 	return right ? shared : NULL;
 }
 
+static enum pu_status digest_fixture(uint64_t *digest, uint32_t jobs)
+{
+	const struct pu_options options = fixture_options(jobs);
+
+	*digest = 0;
+	return digest_recording(digest, FIXTURE, &options);
+}
+
+static void *read_own_session(void *argument)
+{
+	struct shared *shared = argument;
+	uint64_t digest;
+
+	pthread_barrier_wait(&shared->start);
+	return digest_fixture(&digest, JOBS) == PU_OK && digest == shared->fixture_digest ? shared :
+											    NULL;
+}
+
 static void run_threads(void *(*body)(void *))
 {
 	static struct shared shared;
@@ -60,6 +80,7 @@ static void run_threads(void *(*body)(void *))
 	assert_int_equal(pu_space_new(shared.unwinder, 0, &shared.space, NULL), PU_OK);
 	assert_int_equal(self_map(shared.space), PU_OK);
 	assert_int_equal(pu_symbolizer_new(NULL, &shared.symbolizer, NULL), PU_OK);
+	assert_int_equal(digest_fixture(&shared.fixture_digest, 1), PU_OK);
 	pthread_barrier_init(&shared.start, NULL, THREADS);
 
 	for (int i = 0; i < THREADS; i++)
@@ -92,11 +113,19 @@ static void spaces_share_an_unwinder(void **state)
 		run_threads(walk_own_space);
 }
 
+static void sessions_with_workers_run_side_by_side(void **state)
+{
+	(void)state;
+	for (int i = 0; i < ROUNDS; i++)
+		run_threads(read_own_session);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(walkers_share_a_space),
 		cmocka_unit_test(spaces_share_an_unwinder),
+		cmocka_unit_test(sessions_with_workers_run_side_by_side),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
