@@ -85,7 +85,7 @@ size_t pu_code_read_before(const struct pu_code *code, uint64_t address, uint8_t
 	return done;
 }
 
-bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_function *function)
+bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_routine *function)
 {
 	const struct pu_jit_code *jit = code->jit;
 	struct pu_symbol symbol;
@@ -96,16 +96,16 @@ bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_fu
 					     .name = jit->name };
 	else if (!code->elf || !pu_symtab_find(pu_binary_symtab(code->binary), address, &symbol))
 		return false;
-	*function = (struct pu_function){ .start = symbol.vaddr,
-					  .end = symbol.vaddr + symbol.size,
-					  .name = symbol.name,
-					  .is_thumb = symbol.is_thumb };
+	*function = (struct pu_routine){ .start = symbol.vaddr,
+					 .end = symbol.vaddr + symbol.size,
+					 .name = symbol.name,
+					 .is_thumb = symbol.is_thumb };
 	return true;
 }
 
 unsigned pu_code_instruction_sets(const struct pu_code *code)
 {
-	struct pu_function function;
+	struct pu_routine function;
 
 	if (!code->arch->decoder->has_thumb)
 		return PLAIN_SET;

@@ -38,7 +38,7 @@ struct pu_code {
 	bool is_call;
 };
 
-struct pu_function {
+struct pu_routine {
 	uint64_t start, end;
 	const char *name;
 	bool is_thumb;
@@ -66,7 +66,7 @@ size_t pu_code_read(const struct pu_code *code, uint64_t address, void *buffer, 
 /* Reads what precedes an address into what precedes `end`. */
 size_t pu_code_read_before(const struct pu_code *code, uint64_t address, uint8_t *end, size_t size);
 
-bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_function *function);
+bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_routine *function);
 
 /*
  * Where nothing says which instruction set is in use, try one and then the other:

@@ -11,7 +11,7 @@ enum { MAX_PROLOGUE_DISTANCE = 4096, MAX_BLOCK_SEARCH = 16384 };
 struct survey {
 	struct pu_explorer *explorer;
 	const struct pu_code *code;
-	struct pu_function function;
+	struct pu_routine function;
 	bool is_bounded; /* Otherwise `function` only starts at a prologue. */
 	bool has_arrived, has_dispatch;
 	struct pu_path arrival;
@@ -174,7 +174,7 @@ static bool explore_case(struct survey *survey)
 }
 
 /* With no symbol, the nearest frame-pointer prologue will do, if it leads to the place. */
-static bool find_prologue(const struct pu_code *code, struct pu_function *function)
+static bool find_prologue(const struct pu_code *code, struct pu_routine *function)
 {
 	const struct pu_code_pattern *prologues = code->arch->decoder->frame_prologues;
 	uint64_t place = pu_code_place(code);
@@ -184,7 +184,7 @@ static bool find_prologue(const struct pu_code *code, struct pu_function *functi
 
 	for (size_t back = 1; back <= size; back++) {
 		if (pu_patterns_match(prologues, end - back, back)) {
-			*function = (struct pu_function){ place - back, UINT64_MAX, "", false };
+			*function = (struct pu_routine){ place - back, UINT64_MAX, "", false };
 			return true;
 		}
 	}

@@ -75,7 +75,7 @@ static bool pass_call(struct pu_explorer *explorer, const struct pu_instruction 
 	struct pu_path *path = &explorer->path;
 	uint64_t address = pu_code_plain(code, path->address);
 	struct pu_value sp = pu_state_sp(&path->state);
-	struct pu_function function;
+	struct pu_routine function;
 	int64_t rise;
 
 	path->address += call->size;

@@ -1,7 +1,7 @@
 #include "guess/finding.h"
 
 #include "base/compiler.h"
-#include "guess/program.h"
+#include "guess/bytecode.h"
 
 struct pu_value pu_state_return_address(const struct pu_state *state)
 {
@@ -79,13 +79,13 @@ static struct pu_rule simple_rule(struct pu_value value, struct pu_value cfa,
 static bool exact_rule(struct pu_value value, struct pu_value cfa, const struct pu_arch *arch,
 		       struct pu_arena *arena, struct pu_rule *rule)
 {
-	struct pu_program program = { 0 };
+	struct pu_bytecode bytecode = { 0 };
 
 	*rule = simple_rule(value, cfa, arch);
 	if (rule->kind != PU_RULE_UNDEFINED)
 		return true;
-	pu_program_value(&program, value);
-	return pu_program_to_rule(&program, arena, rule);
+	pu_bytecode_value(&bytecode, value);
+	return pu_bytecode_to_rule(&bytecode, arena, rule);
 }
 
 bool pu_finding_to_row(const struct pu_finding *finding, const struct pu_arch *arch,

@@ -8,7 +8,7 @@ struct goal {
 	const struct pu_code *callee;
 	bool is_in_binary; /* In the same one as the call. */
 	bool has_function;
-	struct pu_function function;
+	struct pu_routine function;
 };
 
 static bool is_at_goal(const struct goal *goal, const struct pu_explorer *explorer)

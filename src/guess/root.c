@@ -24,7 +24,7 @@ static bool is_go_root(const struct pu_code *code)
 		"runtime.rt0_go",
 		"runtime.clone",
 	};
-	struct pu_function function;
+	struct pu_routine function;
 	struct pu_section section;
 
 	if (!pu_elf_section(code->elf, ".go.buildinfo", &section) ||

@@ -49,6 +49,14 @@ static bool read_signal_module(const struct pu_stance *stance, struct pu_row *ro
 	return true;
 }
 
+static bool starts_function(const struct pu_code *code)
+{
+	struct pu_routine function;
+
+	return pu_code_function(code, pu_code_place(code), &function) &&
+	       function.start == pu_code_place(code);
+}
+
 /*
  * A thread that has left its handler may be anywhere in the trampoline, or in its system call. The
  * nearest start counts, as one trampoline can be the tail of another.
@@ -66,9 +74,11 @@ static const struct pu_signal_frame *find_trampoline(const struct pu_code *code)
 		for (size_t i = 0; i < arch->signal_frame_count; i++) {
 			const struct pu_signal_frame *frame = &arch->signal_frames[i];
 
-			if (passed <= frame->code_size &&
-			    memcmp(bytes + REACH - passed, frame->code, frame->code_size) == 0)
-				return frame;
+			if (passed > frame->code_size ||
+			    memcmp(bytes + REACH - passed, frame->code, frame->code_size) != 0)
+				continue;
+			/* Its system call returns to what may be the next function. */
+			return passed == frame->code_size && starts_function(code) ? NULL : frame;
 		}
 	}
 	return NULL;

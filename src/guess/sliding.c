@@ -7,7 +7,7 @@
  *	entry SP = *(block + slot) + excess, provided that (entry SP - drop) & mask == block
  */
 #include "guess/analyses.h"
-#include "guess/program.h"
+#include "guess/bytecode.h"
 
 #include <dwarf.h>
 
@@ -65,36 +65,36 @@ static bool run_prologue(const struct pu_code *code, uint64_t address, struct pu
 	return false;
 }
 
-static void round_down(struct pu_program *program, const struct block *block)
+static void round_down(struct pu_bytecode *bytecode, const struct block *block)
 {
-	pu_program_constant(program, block->mask);
-	pu_program_op(program, DW_OP_and);
+	pu_bytecode_constant(bytecode, block->mask);
+	pu_bytecode_op(bytecode, DW_OP_and);
 }
 
 /* It yields 0, which is on no stack, if the copy does not fit the block. */
-static void write_cfa(struct pu_program *program, const struct pu_arch *arch,
+static void write_cfa(struct pu_bytecode *bytecode, const struct pu_arch *arch,
 		      const struct block *block)
 {
-	pu_program_value(program, pu_value_of(arch->sp_column));
-	round_down(program, block);
-	pu_program_op(program, DW_OP_dup);
-	pu_program_add(program, block->slot);
-	pu_program_op(program, DW_OP_deref);
-	pu_program_add(program, block->excess); /* block, entry SP */
-	pu_program_op(program, DW_OP_swap);
-	pu_program_op(program, DW_OP_over);
-	pu_program_add(program, -block->drop);
-	round_down(program, block);
-	pu_program_op(program, DW_OP_eq); /* entry SP, whether it fits */
-	pu_program_op(program, DW_OP_swap);
-	pu_program_add(program, pu_call_push_size(arch));
-	pu_program_op(program, DW_OP_mul);
+	pu_bytecode_value(bytecode, pu_value_of(arch->sp_column));
+	round_down(bytecode, block);
+	pu_bytecode_op(bytecode, DW_OP_dup);
+	pu_bytecode_add(bytecode, block->slot);
+	pu_bytecode_op(bytecode, DW_OP_deref);
+	pu_bytecode_add(bytecode, block->excess); /* block, entry SP */
+	pu_bytecode_op(bytecode, DW_OP_swap);
+	pu_bytecode_op(bytecode, DW_OP_over);
+	pu_bytecode_add(bytecode, -block->drop);
+	round_down(bytecode, block);
+	pu_bytecode_op(bytecode, DW_OP_eq); /* entry SP, whether it fits */
+	pu_bytecode_op(bytecode, DW_OP_swap);
+	pu_bytecode_add(bytecode, pu_call_push_size(arch));
+	pu_bytecode_op(bytecode, DW_OP_mul);
 }
 
 bool pu_read_sliding_frame(const struct pu_code *code, uint64_t entry, struct pu_arena *arena,
 			   struct pu_row *row)
 {
-	struct pu_program program = { 0 };
+	struct pu_bytecode bytecode = { 0 };
 	struct pu_finding finding;
 	struct pu_state state;
 	struct block block;
@@ -106,8 +106,8 @@ bool pu_read_sliding_frame(const struct pu_code *code, uint64_t entry, struct pu
 	 */
 	if (!pu_read_saved_state(&state, pu_value_of(code->arch->fp_column), &finding))
 		return false;
-	write_cfa(&program, code->arch, &block);
+	write_cfa(&bytecode, code->arch, &block);
 	return (pu_finding_to_row(&finding, code->arch, arena, row) &&
-		pu_program_to_rule(&program, arena, &row->cfa)) ||
+		pu_bytecode_to_rule(&bytecode, arena, &row->cfa)) ||
 	       pu_out_of_memory(code->disassembler->context);
 }
