@@ -16,6 +16,7 @@
 #include <err.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -268,8 +269,19 @@ static bool step(void)
 	return true;
 }
 
+/* A step is many times quicker if it wakes no other CPU. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 static void start(char **command)
 {
+	stay_on_this_cpu();
 	tracee.pid = fork();
 	if (tracee.pid < 0)
 		err(1, "fork");

@@ -2,17 +2,10 @@
 #include "contest.h"
 #include "pipeline/session.h"
 
+#include <argp.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-
-static const char usage[] =
-	"usage: perfunwind-crosscheck FILE\n"
-	"\n"
-	"Unwinds each sample of a perf.data file of this machine with perfunwind, libunwind\n"
-	"and libdwfl. Prints the CPU time that a frame takes each of them with warm caches,\n"
-	"and the places at which their stacks part.\n";
 
 struct replay {
 	const struct pu_header *header;
@@ -125,25 +118,46 @@ static void crosscheck(struct pu_session *session, const char *path)
 	processes_destroy(&replay.processes);
 }
 
+static void print_version(FILE *stream, struct argp_state *state)
+{
+	(void)state;
+	fprintf(stream, "perfunwind-crosscheck %s\n", pu_version());
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	if (key == ARGP_KEY_NO_ARGS)
+		argp_error(state, "name a recording");
+	if (key != ARGP_KEY_ARG || state->arg_num)
+		return ARGP_ERR_UNKNOWN;
+	*(char **)state->input = argument;
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	static const struct argp argp = {
+		.parser = parse_option,
+		.args_doc = "FILE",
+		.doc = "Compare perfunwind's stacks with libunwind's and libdwfl's.\v"
+		       "FILE is a perf.data of this machine's architecture. The output gives the CPU "
+		       "time that a frame takes each unwinder with warm caches, and the places at "
+		       "which their stacks part.",
+	};
 	struct pu_options options = { .size = sizeof(options),
 				      .jobs = 1,
 				      .detail = PU_DETAIL_ADDRESSES };
 	struct pu_session *session;
 	struct pu_error error;
+	char *path = NULL;
 
-	if (argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
-		fputs(usage, stdout);
-	} else if (argc != 2 || argv[1][0] == '-') {
-		fputs(usage, stderr);
-		return 2;
-	} else if (pu_session_open(argv[1], &options, &session, &error) == PU_OK) {
-		crosscheck(session, argv[1]);
-		pu_session_close(session);
-	} else {
+	argp_program_version_hook = print_version;
+	argp_err_exit_status = 2;
+	need_memory(argp_parse(&argp, argc, argv, 0, NULL, &path) == 0);
+	if (pu_session_open(path, &options, &session, &error) != PU_OK)
 		errx(EXIT_FAILURE, "%s", error.message);
-	}
+	crosscheck(session, path);
+	pu_session_close(session);
 	if (fflush(stdout) != 0 || ferror(stdout))
 		err(EXIT_FAILURE, "cannot write the output");
 	return EXIT_SUCCESS;
