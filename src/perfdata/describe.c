@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "perfdata/attr.h"
-#include "perfdata/record.h"
+#include "perfdata/stack_table.h"
 
 static enum pu_status add_id(struct pu_header *header, struct pu_perf_event *event, uint64_t id,
 			     struct pu_error *error)
@@ -154,7 +154,8 @@ bool pu_feature_is_wanted(uint64_t feature)
 	if (feature == PU_FEATURE_BPF_PROG_INFO || feature == PU_FEATURE_BPF_BTF)
 		return false;
 	return feature < PU_FEATURES_OF_PERF_6_1 || feature == PU_FEATURE_ELF_MACHINE ||
-	       feature == PU_FEATURE_SIMPLEPERF_META_INFO;
+	       feature == PU_FEATURE_SIMPLEPERF_META_INFO ||
+	       feature == PU_FEATURE_HIPERF_STACK_TABLE;
 }
 
 bool pu_describe_feature(struct pu_header *header, uint64_t feature, struct pu_cursor payload)
@@ -190,6 +191,8 @@ bool pu_describe_feature(struct pu_header *header, uint64_t feature, struct pu_c
 		return true;
 	case PU_FEATURE_SIMPLEPERF_META_INFO:
 		return read_simpleperf_meta_info(header, payload);
+	case PU_FEATURE_HIPERF_STACK_TABLE:
+		return pu_stack_table_read(header, payload);
 	default:
 		return true;
 	}

@@ -37,14 +37,10 @@ enum pu_record_type {
 	PU_RECORD_FINISHED_INIT = 82,
 	PU_RECORD_COMPRESSED2 = 83,
 
-	/* In these, `misc` is the upper half of the size. */
-	PU_RECORD_SIMPLEPERF_START = 32768,
 	PU_RECORD_SIMPLEPERF_SPLIT = 32772,
 	PU_RECORD_SIMPLEPERF_SPLIT_END = 32773,
 	PU_RECORD_SIMPLEPERF_EVENT_ID = 32774,
 	PU_RECORD_SIMPLEPERF_TRACING_DATA = 32777,
-	PU_RECORD_SIMPLEPERF_END = 32800,
-
 	PU_RECORD_HIPERF_CALLSTACK = INT32_MAX,
 };
 
@@ -68,6 +64,7 @@ enum pu_feature {
 	PU_FEATURES_OF_PERF_6_1 = 32,
 	PU_FEATURE_ELF_MACHINE = 33,
 	PU_FEATURE_SIMPLEPERF_META_INFO = 129,
+	PU_FEATURE_HIPERF_STACK_TABLE = 197,
 	PU_FEATURE_BITS = 256,
 };
 
@@ -81,6 +78,9 @@ enum {
 	PU_ATTR_DEFER_CALLCHAIN = 38, /* Bits of those flags, since Linux 6.19. */
 	PU_ATTR_DEFER_OUTPUT = 39,
 };
+
+/* In OpenHarmony's sample_type: a list of pids lies between the user registers and the stack. */
+#define PU_SAMPLE_SERVER_PIDS (UINT64_C(1) << 31)
 
 /* In a call chain: the next entry is a cookie, and the user frames come in a later record. */
 #define PU_CONTEXT_USER_DEFERRED ((uint64_t)-640)

@@ -100,5 +100,6 @@ void pu_header_destroy(struct pu_header *header)
 	pu_array_free(&header->events);
 	pu_array_free(&header->build_ids);
 	pu_map_free(&header->event_by_id);
+	pu_map_free(&header->stack_nodes);
 	pu_arena_free(&header->arena);
 }

@@ -45,12 +45,14 @@ struct pu_header {
 	struct pu_time_conversion time_conversion;
 	/* Nanoseconds since 1970, at the latest; 0 if unknown or still going. */
 	int64_t finished_at;
-	uid_t owner; /* Of the file. */
+	int64_t started_at; /* The same for when its file was made. */
+	uid_t owner;	    /* Of the file. */
 
 	/* As they were recorded, for the writer and for tracepoints. Empty if absent. */
 	struct pu_bytes features[PU_FEATURES_OF_PERF_6_1];
 	struct pu_map event_by_id;
-	struct pu_arena arena; /* Holds the events, the features and all text. */
+	struct pu_map stack_nodes; /* Of hiperf, by pid and index. */
+	struct pu_arena arena;	   /* Holds the events, the features and all text. */
 };
 
 enum { PU_MAX_EVENTS = 1 << 16 };

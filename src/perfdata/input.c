@@ -208,7 +208,7 @@ bool pu_input_is_compressed(const struct pu_input *input)
 
 bool pu_input_would_wait(const struct pu_input *input)
 {
-	return input->next == input->end && !is_readable(input->fd, 0);
+	return input->next == input->end && !input->has_ended && !is_readable(input->fd, 0);
 }
 
 bool pu_input_is_cut(const struct pu_input *input)

@@ -295,6 +295,11 @@ static enum pu_status open_first_part(struct pu_reader *reader, struct pu_part *
 	return status;
 }
 
+static int64_t nanoseconds(int64_t seconds, uint32_t rest)
+{
+	return seconds * UINT64_C(1000000000) + rest;
+}
+
 static struct pu_part *add_part(struct pu_reader *reader, int fd, const struct stat *about,
 				const char *name)
 {
@@ -305,8 +310,7 @@ static struct pu_part *add_part(struct pu_reader *reader, int fd, const struct s
 	};
 
 	if (S_ISREG(about->st_mode)) {
-		int64_t changed =
-			about->st_mtim.tv_sec * UINT64_C(1000000000) + about->st_mtim.tv_nsec;
+		int64_t changed = nanoseconds(about->st_mtim.tv_sec, about->st_mtim.tv_nsec);
 
 		part.stream.end = about->st_size;
 		reader->source.bytes_total += about->st_size;
@@ -320,10 +324,15 @@ static struct pu_part *add_part(struct pu_reader *reader, int fd, const struct s
 static enum pu_status open_file(struct pu_reader *reader, int fd, struct pu_error *error)
 {
 	struct pu_part *part;
+	struct statx birth;
 	struct stat about;
 
 	if (fstat(fd, &about))
 		return pu_fail_errno(error, "cannot read");
+	if (S_ISREG(about.st_mode) && !statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &birth) &&
+	    birth.stx_mask & STATX_BTIME)
+		reader->source.header.started_at =
+			nanoseconds(birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec);
 	reader->source.header.owner = S_ISREG(about.st_mode) ? about.st_uid : geteuid();
 	part = add_part(reader, fd, &about, reader->source.name);
 	if (!part)
@@ -344,8 +353,7 @@ static enum pu_status open_in_directory(int directory, const char *name, int *fd
 	return *fd < 0 ? pu_fail_errno(error, "cannot open %s", name) : PU_OK;
 }
 
-/* `perf record --threads` writes each ring buffer to a file of its own: data.0, data.1 and so on.
- */
+/* `perf record --threads` gives each ring buffer a file: data.0, data.1 and so on. */
 static enum pu_status open_ring_file(struct pu_reader *reader, int directory, unsigned number,
 				     struct pu_error *error)
 {

@@ -15,6 +15,7 @@ struct loan {
 	struct pu_window *window;
 	size_t size;
 	bool needs_scan; /* The next sample's deferred call chain may lie further on. */
+	bool must_wait;	 /* For the writer of a pipe. */
 };
 
 static struct pu_reader *reader_of(struct pu_source *source)
@@ -59,6 +60,24 @@ static enum pu_status attach_deferred(struct pu_reader *reader, struct loan *loa
 	return status;
 }
 
+/* Whether the record may be a sample with its call chain elsewhere. */
+static bool lacks_chain(const struct pu_reader *reader, const struct pu_record *record)
+{
+	return (reader->source.header.stack_nodes.count ||
+		pu_attr_flag(&record->event->attr, PU_ATTR_DEFER_CALLCHAIN)) &&
+	       record->type == PERF_RECORD_SAMPLE;
+}
+
+static enum pu_status attach_chain(struct pu_reader *reader, struct loan *loan,
+				   struct pu_record *record, struct pu_error *error)
+{
+	const struct pu_header *header = &reader->source.header;
+
+	if (header->stack_nodes.count)
+		return pu_table_chains_attach(&reader->table_chains, header, record, error);
+	return attach_deferred(reader, loan, record, error);
+}
+
 /* The samples that it completes are all earlier, so they have been lent. */
 static void forget_deferred(struct pu_reader *reader, const struct pu_record *record)
 {
@@ -95,9 +114,8 @@ static enum pu_status lend_run(struct pu_reader *reader, struct pu_run *run, uin
 		run->key = pu_reader_key(reader, record);
 		if (run->key > limit || is_full(loan))
 			break;
-		if (pu_unlikely(pu_attr_flag(&record->event->attr, PU_ATTR_DEFER_CALLCHAIN)) &&
-		    record->type == PERF_RECORD_SAMPLE) {
-			status = attach_deferred(reader, loan, record, error);
+		if (pu_unlikely(lacks_chain(reader, record))) {
+			status = attach_chain(reader, loan, record, error);
 			if (status || loan->needs_scan)
 				break;
 		}
@@ -130,9 +148,9 @@ static enum pu_status fill(struct pu_reader *reader, struct loan *loan, struct p
 			status = lend_run(reader, run, limit, loan, error);
 			continue;
 		}
-		if (part->has_ended || (loan->size && pu_stream_would_wait(&part->stream)))
+		if (part->has_ended || loan->must_wait)
 			break;
-		pu_reader_scan(reader, part);
+		loan->must_wait = !pu_reader_scan(reader, part);
 		part = slowest_part(reader);
 		loan->needs_scan = false;
 	}
@@ -183,7 +201,7 @@ static enum pu_status reader_read(struct pu_source *source, struct pu_window *wi
 		reader->has_failed = fill(reader, &loan, &reader->failure);
 	update_progress(reader);
 	if (!window->records.count)
-		return finish(reader, error);
+		return loan.must_wait ? PU_AGAIN : finish(reader, error);
 	reader->windows_lent++;
 	return PU_OK;
 }
@@ -206,6 +224,7 @@ static void reader_close(struct pu_source *source)
 	for (void *place; (place = pu_map_next_pointer(&reader->deferred_places, &position));)
 		free(place);
 	pu_map_free(&reader->deferred_places);
+	pu_table_chains_free(&reader->table_chains);
 	pu_array_free(&reader->parts);
 	pu_array_free(&reader->joined);
 	pu_queue_free(&reader->queue);

@@ -6,6 +6,7 @@
 
 #include "perfdata/queue.h"
 #include "perfdata/source.h"
+#include "perfdata/stack_table.h"
 
 /* A file of the recording, and how far in time it has been read. */
 struct pu_part {
@@ -40,6 +41,7 @@ struct pu_reader {
 	bool has_times;		  /* Without one in every record, the order of the file is kept. */
 	PU_ARRAY(uint8_t) joined; /* The pieces so far of a record that simpleperf split. */
 	struct pu_map deferred_places; /* By tid and cookie. */
+	struct pu_table_chains table_chains;
 	uint64_t queued_size, windows_lent, unknown_samples;
 	struct pu_error failure; /* Reported once all that came before it has been lent. */
 	bool has_failed;	 /* No more can be lent. */
@@ -51,8 +53,11 @@ enum pu_status pu_reader_find_parts(struct pu_reader *reader, int fd, struct pu_
 /* Scans until the header is final. */
 enum pu_status pu_reader_describe(struct pu_reader *reader, struct pu_error *error);
 
-/* Queues some more records of a part. A failure ends the part, and is kept in `failure`. */
-void pu_reader_scan(struct pu_reader *reader, struct pu_part *part);
+/*
+ * Queues some more records of a part. A failure ends the part, and is kept in `failure`. Returns
+ * false if it stopped because a pipe has no more just now.
+ */
+bool pu_reader_scan(struct pu_reader *reader, struct pu_part *part);
 
 /* The order in which records are lent. Those without a time go as soon as they are seen. */
 static inline uint64_t pu_reader_key(const struct pu_reader *reader, const struct pu_record *record)

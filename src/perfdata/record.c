@@ -26,8 +26,8 @@ static inline const uint8_t *find_field(const struct pu_record *record, uint64_t
 					uint64_t before, uint64_t after)
 {
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
-	size_t distance =
-		sizeof(uint64_t); /* From the near end of the body to the field's far end. */
+	/* From the near end of the body to the field's far end. */
+	size_t distance = sizeof(uint64_t);
 
 	for (uint64_t rest = sample_type & (is_sample ? before : after); rest; rest &= rest - 1)
 		distance += sizeof(uint64_t);

@@ -2,10 +2,9 @@
 
 #include "perfdata/attr.h"
 
-enum {
-	WORD = sizeof(uint64_t),
-	STACK_FIELDS = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-};
+enum { WORD = sizeof(uint64_t) };
+
+#define STACK_FIELDS (PERF_SAMPLE_REGS_USER | PU_SAMPLE_SERVER_PIDS | PERF_SAMPLE_STACK_USER)
 
 /* One sample on its way. */
 struct rewrite {
@@ -31,7 +30,7 @@ void pu_rewrite_attr(struct perf_event_attr *attr, const struct pu_writer_option
 	pu_attr_clear_flag(attr, PU_ATTR_DEFER_OUTPUT);
 	if (!is_converted(attr, options))
 		return;
-	attr->sample_type = (attr->sample_type & ~(uint64_t)STACK_FIELDS) | PERF_SAMPLE_CALLCHAIN;
+	attr->sample_type = (attr->sample_type & ~STACK_FIELDS) | PERF_SAMPLE_CALLCHAIN;
 	attr->sample_regs_user = 0;
 	attr->sample_stack_user = 0;
 	attr->exclude_callchain_user = false;
@@ -165,7 +164,8 @@ static void encode_unconverted(struct rewrite *rewrite)
 
 	rewrite->room =
 		PU_MAX_RECORD_SIZE - record->size + (raw->chain_end - raw->chain_start) - WORD;
-	if (raw->awaits_deferred && !pu_event_has_embedded_samples(record->event))
+	if ((raw->awaits_deferred || raw->deferred_chain) && raw->chain_end > raw->chain_start &&
+	    !pu_event_has_embedded_samples(record->event))
 		encode_recorded_chain(rewrite);
 	else
 		copy_part(rewrite, raw->chain_start, raw->chain_end);

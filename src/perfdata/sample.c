@@ -205,6 +205,8 @@ bool pu_decode_sample(const struct pu_header *header, const struct pu_record *re
 	sample->registers_start = record->size - body.left;
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->registers = read_registers(&body, attr->sample_regs_user, &sample->abi);
+	if (type & PU_SAMPLE_SERVER_PIDS)
+		pu_cursor_take_array(&body, pu_cursor_u64(&body), WORD);
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_stack(&body, sample);
 	sample->stack_end = record->size - body.left;
@@ -213,7 +215,7 @@ bool pu_decode_sample(const struct pu_header *header, const struct pu_record *re
 
 	if (body.failed)
 		return false;
-	if (body.left)
+	if (body.left && !record->deferred)
 		read_notes(body, sample);
 	if (pu_unlikely(pu_event_has_embedded_samples(record->event)))
 		return read_embedded_sample(header->swap, sample);

@@ -257,13 +257,13 @@ static void note_end(struct pu_reader *reader, const struct pu_part *part)
 	}
 }
 
-void pu_reader_scan(struct pu_reader *reader, struct pu_part *part)
+bool pu_reader_scan(struct pu_reader *reader, struct pu_part *part)
 {
 	struct pu_error error = { 0 };
 	enum pu_status status = scan_records(reader, part, &error);
 
-	if (!status)
-		return;
+	if (!status || status == PU_AGAIN)
+		return !status;
 	if (status == PU_END)
 		note_end(reader, part);
 	else
@@ -271,6 +271,7 @@ void pu_reader_scan(struct pu_reader *reader, struct pu_part *part)
 	part->has_ended = true;
 	part->horizon = UINT64_MAX;
 	pu_stream_finish(&part->stream);
+	return true;
 }
 
 enum pu_status pu_reader_describe(struct pu_reader *reader, struct pu_error *error)
@@ -288,6 +289,10 @@ enum pu_status pu_reader_describe(struct pu_reader *reader, struct pu_error *err
 	}
 	if (!header->events.count)
 		return pu_fail(error, PU_ERR_MALFORMED, "%s has no events", first->name);
+	/* From here on, a thread that waited for a pipe would keep the session from closing. */
+	first->stream.never_waits = true;
+	if (first->stream.input)
+		reader->source.poll_fd = first->stream.fd;
 	reader->has_times = all_records_have_times(header);
 	return finish_description(reader, error);
 }

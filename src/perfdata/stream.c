@@ -83,6 +83,11 @@ static enum pu_status get_more(struct pu_stream *stream, struct pu_error *error)
 	return stream->input ? read_more(stream, error) : map_more(stream, error);
 }
 
+static bool must_pause(const struct pu_stream *stream)
+{
+	return stream->input && stream->never_waits && pu_input_would_wait(stream->input);
+}
+
 static enum pu_status decompress_more(struct pu_stream *stream, struct pu_error *error)
 {
 	struct pu_feed *feed = &stream->decompressed;
@@ -169,8 +174,10 @@ enum pu_status pu_stream_next(struct pu_stream *stream, struct pu_stream_record 
 		status = take_record(is_inner ? &stream->decompressed : &stream->stored,
 				     stream->swap, record, error);
 		if (status == PU_AGAIN) {
-			status =
-				is_inner ? decompress_more(stream, error) : get_more(stream, error);
+			if (is_inner)
+				status = decompress_more(stream, error);
+			else if (!must_pause(stream))
+				status = get_more(stream, error);
 		} else if (!status) {
 			stream->position += is_inner ? 0 : record->size;
 			if (record->type != PU_RECORD_COMPRESSED &&
@@ -206,12 +213,6 @@ enum pu_status pu_stream_take(struct pu_stream *stream, void *bytes, uint64_t si
 		size -= step;
 	}
 	return PU_OK;
-}
-
-bool pu_stream_would_wait(const struct pu_stream *stream)
-{
-	return stream->input && !stream->is_decompressing && !unread(&stream->stored) &&
-	       pu_input_would_wait(stream->input);
 }
 
 void pu_stream_finish(struct pu_stream *stream)

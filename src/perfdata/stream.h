@@ -18,6 +18,7 @@ struct pu_stream {
 	struct pu_input *input; /* Read from this if it is set; else map `fd` up to `end`. */
 	int fd;
 	uint64_t position, end;
+	bool never_waits; /* For the next record of a pipe: PU_AGAIN is returned instead. */
 
 	struct pu_feed stored, decompressed;
 	struct pu_unzstd zstd;
@@ -40,9 +41,6 @@ enum pu_status pu_stream_next(struct pu_stream *stream, struct pu_stream_record 
 /* Takes the bytes that follow some records, outside their size. `bytes` may be NULL to skip. */
 enum pu_status pu_stream_take(struct pu_stream *stream, void *bytes, uint64_t size,
 			      struct pu_error *error);
-
-/* Whether the next record may have to wait for the writer of a pipe. */
-bool pu_stream_would_wait(const struct pu_stream *stream);
 
 /* Gives up its chunks and its decoder. It may be called twice. */
 void pu_stream_finish(struct pu_stream *stream);

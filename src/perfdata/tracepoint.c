@@ -1,19 +1,20 @@
 #include "perfdata/tracepoint.h"
 
+#include "perfdata/print_format.h"
 #include "perfdata/tracing_data.h"
 
 #include <event-parse.h>
 #include <pthread.h>
 
-/* libtraceevent trusts the 16-bit offsets and lengths in raw data, so it gets room for any. */
-enum { PADDED_SIZE = 2 << 16 };
+enum { MAX_TEXT_SIZE = 32 << 10, MAX_STRING_LINE = 1024 };
 
 struct pu_tracepoints {
 	const struct pu_header *header;
 	struct tep_handle *tep; /* NULL, as is `padded`, until the first call. */
-	struct pu_map format_by_id;
 	struct trace_seq text;
-	uint8_t *padded;
+	uint8_t *padded; /* A sample's data, then zeros as far as a format can reach. */
+	pu_function_finder *find_function;
+	void *finder_data;
 };
 
 /* libtraceevent's parser keeps its state in globals. */
@@ -36,9 +37,28 @@ void pu_tracepoints_free(struct pu_tracepoints *tracepoints)
 		trace_seq_destroy(&tracepoints->text);
 		tep_free(tracepoints->tep);
 	}
-	pu_map_free(&tracepoints->format_by_id);
 	free(tracepoints->padded);
 	free(tracepoints);
+}
+
+void pu_tracepoints_set_finder(struct pu_tracepoints *tracepoints, pu_function_finder *find,
+			       void *data)
+{
+	tracepoints->find_function = find;
+	tracepoints->finder_data = data;
+}
+
+static char *resolve_function(void *data, unsigned long long *address, char **module)
+{
+	const struct pu_tracepoints *tracepoints = data;
+	uint64_t start = *address;
+	const char *name = NULL;
+
+	if (tracepoints->find_function)
+		name = tracepoints->find_function(tracepoints->finder_data, *address, &start);
+	*address = start;
+	*module = NULL;
+	return (char *)name;
 }
 
 static bool parse_format(struct pu_tracepoints *tracepoints,
@@ -47,13 +67,37 @@ static bool parse_format(struct pu_tracepoints *tracepoints,
 	struct tep_event *parsed = NULL;
 	enum tep_errno failure;
 
+	if (!pu_format_can_be_parsed(format->text))
+		return true;
 	pthread_mutex_lock(&parser_lock);
+	/* With no system: those of "ftrace" get special treatment, which trusts their data. */
 	failure = tep_parse_format(tracepoints->tep, &parsed, (const char *)format->text.start,
-				   format->text.size, format->system);
+				   format->text.size, "");
 	pthread_mutex_unlock(&parser_lock);
-	if (failure)
-		return failure != TEP_ERRNO__MEM_ALLOC_FAILED;
-	return pu_map_put_pointer(&tracepoints->format_by_id, format->id, 0, parsed);
+	if (!failure)
+		pu_format_tame(parsed);
+	return failure != TEP_ERRNO__MEM_ALLOC_FAILED;
+}
+
+static bool load_strings(struct tep_handle *tep, struct pu_cursor lines)
+{
+	static const char separator[] = " : ";
+	const uint8_t *end;
+
+	while (lines.left && (end = memchr(lines.next, '\n', lines.left))) {
+		int length = PU_MIN(end - lines.next, MAX_STRING_LINE);
+		char line[MAX_STRING_LINE + 1], *rest;
+		uint64_t address;
+
+		snprintf(line, sizeof(line), "%.*s", length, (const char *)lines.next);
+		pu_cursor_take(&lines, end + 1 - lines.next);
+		address = strtoull(line, &rest, 16);
+		/* libtraceevent reads before the start of a string that is shorter than this. */
+		if (strlen(rest) >= strlen(" : \"ab\"") &&
+		    tep_register_print_string(tep, rest + strlen(separator), address))
+			return false;
+	}
+	return true;
 }
 
 static bool load_formats(struct pu_tracepoints *tracepoints)
@@ -71,27 +115,45 @@ static bool load_formats(struct pu_tracepoints *tracepoints)
 	while (pu_tracing_data_next(&data, &format))
 		if (!parse_format(tracepoints, &format))
 			return false;
-	tracepoints->padded = calloc(1, PADDED_SIZE);
+	if (!load_strings(tracepoints->tep, pu_tracing_data_strings(&data)) ||
+	    tep_set_function_resolver(tracepoints->tep, resolve_function, tracepoints))
+		return false;
+	tracepoints->padded = calloc(1, PU_FORMAT_REACH);
 	return true;
+}
+
+static const char *print(struct tep_handle *tep, struct tep_record *record, struct trace_seq *text)
+{
+	struct tep_event *format = tep_find_event_by_record(tep, record);
+	int flags;
+
+	if (!format)
+		return "";
+	flags = format->flags;
+	trace_seq_reset(text);
+	tep_print_event(tep, text, record, "%s", TEP_PRINT_INFO);
+	/* A failure to print one sample would change how this thread prints all later ones. */
+	format->flags = flags;
+	text->len = PU_MIN(text->len, MAX_TEXT_SIZE);
+	trace_seq_terminate(text);
+	if (text->state != TRACE_SEQ__GOOD)
+		return NULL;
+	return text->buffer + (flags & TEP_EVENT_FL_PRINTRAW ? strspn(text->buffer, " ") : 0);
 }
 
 const char *pu_tracepoints_format(struct pu_tracepoints *tracepoints,
 				  const struct pu_perf_event *event, const uint8_t *raw,
 				  size_t raw_size)
 {
-	struct trace_seq *text = &tracepoints->text;
 	struct tep_record record = { .size = raw_size };
+	const char *text;
 
-	if (!raw_size)
+	if (!raw_size || event->attr.type != PERF_TYPE_TRACEPOINT)
 		return "";
 	if ((!tracepoints->tep && !load_formats(tracepoints)) || !tracepoints->padded)
 		return NULL;
-	if (!pu_map_get(&tracepoints->format_by_id, event->attr.config, 0))
-		return "";
 	record.data = memcpy(tracepoints->padded, raw, raw_size);
-	trace_seq_reset(text);
-	tep_print_event(tracepoints->tep, text, &record, "%s", TEP_PRINT_INFO);
-	trace_seq_terminate(text);
+	text = print(tracepoints->tep, &record, &tracepoints->text);
 	memset(tracepoints->padded, 0, raw_size);
-	return text->state == TRACE_SEQ__GOOD ? text->buffer : NULL;
+	return text;
 }

@@ -71,6 +71,12 @@ bool pu_tracing_data_next(struct pu_tracing_data *data, struct pu_tracepoint_for
 	return true;
 }
 
+struct pu_cursor pu_tracing_data_strings(struct pu_tracing_data *data)
+{
+	pu_cursor_take(&data->rest, pu_cursor_u32(&data->rest)); /* kallsyms, long left empty. */
+	return pu_cursor_split(&data->rest, pu_cursor_u32(&data->rest));
+}
+
 static bool collect_names(struct pu_header *header, struct pu_map *name_by_id)
 {
 	struct pu_tracepoint_format format;

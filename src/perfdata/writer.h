@@ -11,8 +11,7 @@ struct pu_writer_options {
 	const char *name; /* For messages. */
 	bool is_pipe; /* Pipe mode, which is also used if `fd` is no regular file at offset 0. */
 	bool keeps_stacks;    /* Samples keep their registers and the valid part of their stacks. */
-	bool replaces_chains; /* Even a recorded call chain gives way to the frames of the sample.
-			       */
+	bool replaces_chains; /* Even a recorded call chain gives way to the sample's frames. */
 	int zstd_level;	      /* 0 for no compression. */
 	const char *const *command_line; /* Ended by NULL. By default, the header's. */
 };

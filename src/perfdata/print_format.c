@@ -1,0 +1,147 @@
+#include "perfdata/print_format.h"
+
+#include <event-parse.h>
+
+/* The kernel gives perf at most 8 KiB of a tracepoint's data. */
+#define LENGTH_MASK "0x1fff"
+enum { MAX_WIDTH_DIGITS = 3 };
+
+bool pu_format_can_be_parsed(struct pu_bytes text)
+{
+	return text.size <= PU_MAX_FORMAT_SIZE;
+}
+
+static void tame_fields(struct tep_format_field *field)
+{
+	for (; field; field = field->next)
+		if (field->offset != (uint16_t)field->offset ||
+		    field->size != (uint16_t)field->size)
+			field->offset = field->size = 0;
+}
+
+static bool tame(struct tep_print_arg *argument);
+
+/* Turns the argument, in its place, into `argument & LENGTH_MASK`. libtraceevent frees the parts.
+ */
+static bool bound(struct tep_print_arg *argument)
+{
+	struct tep_print_arg *value = malloc(sizeof(*value)), *mask = malloc(sizeof(*mask));
+	char *number = strdup(LENGTH_MASK), *operation = strdup("&");
+
+	if (!value || !mask || !number || !operation || !tame(argument)) {
+		free(value);
+		free(mask);
+		free(number);
+		free(operation);
+		return false;
+	}
+	*value = *argument;
+	value->next = NULL;
+	*mask = (struct tep_print_arg){ .type = TEP_PRINT_ATOM, .atom.atom = number };
+	argument->type = TEP_PRINT_OP;
+	argument->op = (struct tep_print_arg_op){ .op = operation, .left = value, .right = mask };
+	return true;
+}
+
+static bool is_operation(const struct tep_print_arg *argument, const char *sign)
+{
+	return argument->type == TEP_PRINT_OP && !strcmp(argument->op.op, sign);
+}
+
+static bool tame_operation(struct tep_print_arg *argument)
+{
+	struct tep_print_arg *right = argument->op.right;
+
+	if (!argument->op.op || !right || !tame(argument->op.left))
+		return false;
+	if (*argument->op.op == '[')
+		return bound(right);
+	if (*argument->op.op == '/' || *argument->op.op == '%')
+		return right->type == TEP_PRINT_ATOM && strtoull(right->atom.atom, NULL, 0);
+	if (*argument->op.op == '?' && !is_operation(right, ":"))
+		return false;
+	return tame(right);
+}
+
+static bool has_whole_names(const struct tep_print_flag_sym *name)
+{
+	for (; name; name = name->next)
+		if (!name->value || !name->str)
+			return false;
+	return true;
+}
+
+static bool tame(struct tep_print_arg *argument)
+{
+	if (!argument)
+		return false;
+	switch (argument->type) {
+	case TEP_PRINT_NULL:
+	case TEP_PRINT_ATOM:
+	case TEP_PRINT_FIELD:
+	case TEP_PRINT_STRING:
+	case TEP_PRINT_BITMASK:
+	case TEP_PRINT_CPUMASK:
+		return true;
+	case TEP_PRINT_DYNAMIC_ARRAY:
+	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
+		return argument->dynarray.field;
+	case TEP_PRINT_TYPE:
+		return tame(argument->typecast.item);
+	case TEP_PRINT_FLAGS:
+		return tame(argument->flags.field) && has_whole_names(argument->flags.flags);
+	case TEP_PRINT_SYMBOL:
+		return tame(argument->symbol.field) && has_whole_names(argument->symbol.symbols);
+	case TEP_PRINT_HEX:
+	case TEP_PRINT_HEX_STR:
+		return tame(argument->hex.field) && bound(argument->hex.size);
+	case TEP_PRINT_INT_ARRAY:
+		return tame(argument->int_array.field) && bound(argument->int_array.count) &&
+		       tame(argument->int_array.el_size);
+	case TEP_PRINT_OP:
+		return tame_operation(argument);
+	default:
+		return false;
+	}
+}
+
+/* Follows the conversions through their arguments, to bound the widths among those. */
+static bool bound_widths(const char *text, struct tep_print_arg *argument)
+{
+	while ((text = strchr(text, '%'))) {
+		const char *end = text + 1 + strspn(text + 1, "#-.*0123456789hlLzZ");
+
+		for (text++; text < end; text++) {
+			if (strspn(text, "0123456789") > MAX_WIDTH_DIGITS)
+				return false;
+			if (*text != '*')
+				continue;
+			if (!bound(argument))
+				return false;
+			argument = argument->next;
+		}
+		if (!*text || !strchr("%cdiopsuxX", *text) || (*text != '%' && !argument))
+			return false;
+		if (*text++ != '%')
+			argument = argument->next;
+	}
+	return true;
+}
+
+static bool tame_print_format(struct tep_event *format)
+{
+	if ((format->flags & TEP_EVENT_FL_FAILED) || !format->print_fmt.format)
+		return false;
+	for (struct tep_print_arg *each = format->print_fmt.args; each; each = each->next)
+		if (!tame(each))
+			return false;
+	return bound_widths(format->print_fmt.format, format->print_fmt.args);
+}
+
+void pu_format_tame(struct tep_event *format)
+{
+	tame_fields(format->format.common_fields);
+	tame_fields(format->format.fields);
+	if (!tame_print_format(format))
+		format->flags |= TEP_EVENT_FL_FAILED | TEP_EVENT_FL_PRINTRAW;
+}
