@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from installation import CC, HEADER, commands, long_options, sampling, workload
+from installation import HEADER, commands, long_options, sampling, workload
 from support import BUILD, PERFUNWIND, SOURCE, perf_record, run
 
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
@@ -66,7 +66,7 @@ def test_c_compiles(page):
     for block in blocks(page, "c"):
         if "#include <perfunwind.h>" in block:
             options = ["-Wall", "-Wextra", "-Werror", "-fsyntax-only", f"-I{HEADER.parent}"]
-            run(CC[0], *options, "-x", "c", "-", input=block)
+            run("cc", *options, "-x", "c", "-", input=block)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
