@@ -4,9 +4,11 @@
  */
 #include "binary/plt.h"
 
-#include "base/map.h"
+#include "base/once.h"
 #include "binary/elf_symbols.h"
 #include "binary/plt_decode.h"
+
+static const char *const section_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
 struct relocations {
 	struct pu_cursor entries;
@@ -19,20 +21,24 @@ struct relocation {
 	uint32_t symbol, type;
 };
 
-struct plt {
+struct pu_plt {
 	struct pu_elf *elf;
 	const struct pu_plt_format *format;
 	const struct pu_symbol_list *functions;
-	struct pu_elf_symbols imports;
-	struct relocations jumps; /* .rela.plt */
-	uint64_t got_vaddr;
-	struct pu_symbol_list *stubs;
-	PU_ARRAY(uint64_t) slots; /* Of each stub. */
-	struct pu_map names;	  /* By slot. */
+	struct pu_section sections[PU_COUNT(section_names)];
+	struct pu_once read;
+	struct pu_symbol_list stubs; /* One whose target is unknown is named "". */
 };
 
-/* What a slot is called until its relocation is found. */
-static const char unnamed[] = "";
+/* What is needed only while the stubs are read. */
+struct reading {
+	struct pu_plt *plt;
+	struct pu_elf_symbols imports;
+	struct relocations jumps; /* .rela.plt */
+	PU_ARRAY(uint64_t) slots; /* Of each stub. */
+	uint64_t lowest_slot, highest_slot;
+	struct pu_symbol_list targets; /* Each at the address of its slot. */
+};
 
 static struct relocations find_relocations(struct pu_elf *elf, const char *rela_name,
 					   const char *rel_name)
@@ -57,48 +63,47 @@ static bool next_relocation(const struct pu_elf *elf, struct relocations *table,
 	return !table->entries.failed;
 }
 
-static uint64_t slot_of(const struct plt *plt, const struct pu_plt_target *target)
+static uint64_t slot_of(const struct reading *reading, const struct pu_plt_target *target)
 {
-	struct relocations jumps = plt->jumps;
+	struct relocations jumps = reading->jumps;
 
 	if (target->kind == PU_PLT_SLOT)
 		return target->value;
 	pu_cursor_take_array(&jumps.entries, target->value,
 			     target->kind == PU_PLT_RELOCATION_INDEX ? jumps.entry_size : 1);
-	return pu_cursor_uint(&jumps.entries, plt->elf->word_size);
+	return pu_cursor_uint(&jumps.entries, reading->plt->elf->word_size);
 }
 
-static bool add_stub(struct plt *plt, const struct pu_plt_site *site, uint64_t slot)
+static bool add_stub(struct reading *reading, const struct pu_plt_site *site, uint64_t slot)
 {
+	struct pu_plt *plt = reading->plt;
 	struct pu_listed_symbol stub = { .vaddr = site->vaddr,
+					 .name = "",
 					 .size = PU_MIN(site->code.left, plt->format->max_size) };
 
-	return pu_array_push(&plt->stubs->symbols, stub) && pu_array_push(&plt->slots, slot) &&
-	       pu_map_put_pointer(&plt->names, slot, 0, unnamed);
+	reading->lowest_slot = PU_MIN(reading->lowest_slot, slot);
+	reading->highest_slot = PU_MAX(reading->highest_slot, slot);
+	return pu_array_push(&plt->stubs.symbols, stub) && pu_array_push(&reading->slots, slot);
 }
 
-static bool find_stubs_in(struct plt *plt, const char *section_name)
+static bool find_stubs_in(struct reading *reading, const struct pu_section *section)
 {
-	size_t alignment = plt->format->alignment;
-	struct pu_section section;
-	struct pu_plt_site site;
-
-	if (!pu_elf_section(plt->elf, section_name, &section))
-		return true;
+	const struct pu_plt_format *format = reading->plt->format;
 	/* Instructions are little-endian on all of these machines, whatever the data is. */
-	site = (struct pu_plt_site){
-		.code = pu_cursor_over(section.bytes, section.size, PU_HOST_IS_BIG_ENDIAN),
-		.vaddr = section.vaddr,
-		.got_vaddr = plt->got_vaddr,
+	struct pu_plt_site site = {
+		.code = pu_cursor_over(section->bytes, section->size, PU_HOST_IS_BIG_ENDIAN),
+		.vaddr = section->vaddr,
+		.got_vaddr = pu_elf_dynamic_value(reading->plt->elf, DT_PLTGOT),
 	};
+
 	while (site.code.left) {
 		struct pu_plt_target target = { .kind = PU_PLT_SLOT };
-		size_t step = alignment;
+		size_t step = format->alignment;
 
-		if (plt->format->decode(site, &target)) {
-			if (!add_stub(plt, &site, slot_of(plt, &target)))
+		if (format->decode(site, &target)) {
+			if (!add_stub(reading, &site, slot_of(reading, &target)))
 				return false;
-			step = (target.length + alignment - 1) / alignment * alignment;
+			step *= (target.length + step - 1) / step;
 		}
 		pu_cursor_take(&site.code, step);
 		site.vaddr += step;
@@ -107,10 +112,10 @@ static bool find_stubs_in(struct plt *plt, const char *section_name)
 }
 
 /* An ifunc's symbol is at its resolver, whose address is the addend or else the slot's content. */
-static const char *ifunc_name(const struct plt *plt, const struct relocation *relocation)
+static const char *ifunc_name(const struct pu_plt *plt, const struct relocation *relocation)
 {
-	const struct pu_listed_symbol *ifunc;
 	uint64_t resolver = relocation->addend;
+	struct pu_listed_symbol ifunc;
 
 	if (!resolver) {
 		uint8_t word[8];
@@ -119,23 +124,23 @@ static const char *ifunc_name(const struct plt *plt, const struct relocation *re
 
 		resolver = pu_cursor_uint(&content, plt->elf->word_size);
 	}
-	ifunc = pu_symbol_list_find(plt->functions, resolver);
-	return ifunc ? ifunc->name : NULL;
+	return pu_symbol_list_find(plt->functions, resolver, &ifunc) ? ifunc.name : NULL;
 }
 
-static bool name_slots(struct plt *plt, struct relocations table)
+static bool add_targets(struct reading *reading, struct relocations table)
 {
+	const struct pu_plt *plt = reading->plt;
 	struct relocation relocation;
 
 	while (next_relocation(plt->elf, &table, &relocation)) {
-		const char *name;
+		struct pu_listed_symbol target = { .vaddr = relocation.slot, .size = 1 };
 
-		if (!pu_map_get(&plt->names, relocation.slot, 0))
+		if (target.vaddr < reading->lowest_slot || target.vaddr > reading->highest_slot)
 			continue;
-		name = relocation.type == plt->format->irelative ?
-			       ifunc_name(plt, &relocation) :
-			       pu_elf_symbol_name(&plt->imports, relocation.symbol);
-		if (name && !pu_map_put_pointer(&plt->names, relocation.slot, 0, name))
+		target.name = relocation.type == plt->format->irelative ?
+				      ifunc_name(plt, &relocation) :
+				      pu_elf_symbol_name(&reading->imports, relocation.symbol);
+		if (target.name && !pu_array_push(&reading->targets.symbols, target))
 			return false;
 	}
 	return true;
@@ -152,42 +157,76 @@ static struct relocations other_relocations(struct pu_elf *elf)
 	return table;
 }
 
-static bool find_stubs(struct plt *plt)
+static bool list_stubs(struct reading *reading)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	struct pu_plt *plt = reading->plt;
+	struct pu_listed_symbol target;
 
-	for (size_t i = 0; i < PU_COUNT(sections); i++)
-		if (!find_stubs_in(plt, sections[i]))
+	for (size_t i = 0; i < PU_COUNT(plt->sections); i++)
+		if (!find_stubs_in(reading, &plt->sections[i]))
 			return false;
-	return true;
-}
-
-static bool name_stubs(struct plt *plt)
-{
-	if (!name_slots(plt, plt->jumps) || !name_slots(plt, other_relocations(plt->elf)) ||
-	    !name_slots(plt, find_relocations(plt->elf, ".rela.iplt", ".rel.iplt")))
+	if (!add_targets(reading, reading->jumps) ||
+	    !add_targets(reading, other_relocations(plt->elf)) ||
+	    !add_targets(reading, find_relocations(plt->elf, ".rela.iplt", ".rel.iplt")) ||
+	    !pu_symbol_list_finish(&reading->targets))
 		return false;
-	for (size_t i = 0; i < plt->slots.count; i++)
-		plt->stubs->symbols.items[i].name =
-			pu_map_get_pointer(&plt->names, plt->slots.items[i], 0);
-	return true;
+	for (size_t i = 0; i < reading->slots.count; i++)
+		if (pu_symbol_list_find(&reading->targets, reading->slots.items[i], &target))
+			plt->stubs.symbols.items[i].name = target.name;
+	return pu_symbol_list_finish(&plt->stubs);
 }
 
-bool pu_plt_list_stubs(struct pu_elf *elf, const struct pu_symbol_list *functions,
-		       struct pu_symbol_list *stubs)
+static void read_stubs(struct pu_plt *plt)
 {
-	struct plt plt = {
-		.elf = elf,
-		.format = pu_plt_format_of(elf->machine),
-		.functions = functions,
-		.imports = pu_elf_dynamic_symbols(elf),
-		.jumps = find_relocations(elf, ".rela.plt", ".rel.plt"),
-		.got_vaddr = pu_elf_dynamic_value(elf, DT_PLTGOT),
-		.stubs = stubs,
+	struct reading reading = {
+		.plt = plt,
+		.imports = pu_elf_dynamic_symbols(plt->elf),
+		.jumps = find_relocations(plt->elf, ".rela.plt", ".rel.plt"),
+		.lowest_slot = UINT64_MAX,
 	};
-	bool done = !plt.format || (find_stubs(&plt) && (!plt.slots.count || name_stubs(&plt)));
 
-	pu_array_free(&plt.slots);
-	pu_map_free(&plt.names);
-	return done;
+	if (!list_stubs(&reading))
+		pu_out_of_memory(plt->elf->context);
+	pu_array_free(&reading.slots);
+	pu_symbol_list_free(&reading.targets);
+}
+
+struct pu_plt *pu_plt_new(struct pu_elf *elf, const struct pu_symbol_list *functions)
+{
+	struct pu_plt *plt = calloc(1, sizeof(*plt));
+
+	if (!plt)
+		return NULL;
+	plt->elf = elf;
+	plt->format = pu_plt_format_of(elf->machine);
+	plt->functions = functions;
+	for (size_t i = 0; plt->format && i < PU_COUNT(section_names); i++)
+		pu_elf_section(elf, section_names[i], &plt->sections[i]);
+	return plt;
+}
+
+void pu_plt_free(struct pu_plt *plt)
+{
+	if (plt)
+		pu_symbol_list_free(&plt->stubs);
+	free(plt);
+}
+
+static bool is_in_sections(const struct pu_plt *plt, uint64_t vaddr)
+{
+	for (size_t i = 0; i < PU_COUNT(plt->sections); i++)
+		if (vaddr - plt->sections[i].vaddr < plt->sections[i].size)
+			return true;
+	return false;
+}
+
+bool pu_plt_find(struct pu_plt *plt, uint64_t vaddr, struct pu_listed_symbol *stub)
+{
+	if (!is_in_sections(plt, vaddr))
+		return false;
+	if (pu_once_begin(&plt->read)) {
+		read_stubs(plt);
+		pu_once_end(&plt->read);
+	}
+	return pu_symbol_list_find(&plt->stubs, vaddr, stub) && stub->name[0];
 }

@@ -4,9 +4,9 @@
 #include "binary/elf.h"
 #include "binary/symbol_list.h"
 
-/*
- * Fills an empty list with the stubs, each named for its target, or "" if that is unknown.
- * `functions` is the file's finished list, which names ifuncs. False if memory has run out.
- */
-PU_MUST_CHECK bool pu_plt_list_stubs(struct pu_elf *elf, const struct pu_symbol_list *functions,
-				     struct pu_symbol_list *stubs);
+/* `functions` is the file's finished list, which names ifuncs. NULL if memory has run out. */
+struct pu_plt *pu_plt_new(struct pu_elf *elf, const struct pu_symbol_list *functions);
+void pu_plt_free(struct pu_plt *plt);
+
+/* The stub at an address, named for its target. Any thread. The first hit reads all stubs. */
+bool pu_plt_find(struct pu_plt *plt, uint64_t vaddr, struct pu_listed_symbol *stub);

@@ -1,6 +1,6 @@
 /*
  * Symbols by address. Push them in any order, finish the list, and then look addresses up from any
- * thread. Finishing keeps one name for each address, and settles where sizeless symbols end.
+ * thread. Finishing settles where sizeless symbols end.
  */
 #pragma once
 
@@ -24,13 +24,20 @@ struct pu_listed_symbol {
 	uint16_t to_outer; /* How many places before it is a symbol that ends after it, or 0. */
 };
 
+/* All zeros is an empty list. */
 struct pu_symbol_list {
 	PU_ARRAY(struct pu_listed_symbol) symbols;
+	uint64_t base_vaddr;
+	unsigned bucket_bits;
+	size_t bucket_count;
+	uint32_t *bucket_starts; /* Indexes in `symbols`, and one more for the end. */
 };
 
 /* False if memory has run out. */
 PU_MUST_CHECK bool pu_symbol_list_finish(struct pu_symbol_list *list);
 
-/* The innermost symbol that covers the address, or NULL. */
-const struct pu_listed_symbol *pu_symbol_list_find(const struct pu_symbol_list *list,
-						   uint64_t vaddr);
+/* The innermost symbol that covers the address, by the best of its names. */
+bool pu_symbol_list_find(const struct pu_symbol_list *list, uint64_t vaddr,
+			 struct pu_listed_symbol *symbol);
+
+void pu_symbol_list_free(struct pu_symbol_list *list);

@@ -4,7 +4,8 @@
 #include "binary/plt.h"
 
 struct pu_symtab {
-	struct pu_symbol_list functions, stubs;
+	struct pu_symbol_list functions;
+	struct pu_plt *plt;
 };
 
 static struct pu_elf_symbols static_symbols(struct pu_elf *elf)
@@ -18,8 +19,7 @@ static bool list_functions(struct pu_binary *binary, struct pu_elf *elf,
 	struct pu_elf_symbols own = static_symbols(elf), dynamic = pu_elf_dynamic_symbols(elf);
 	struct pu_elf_symbols debug, mini;
 
-	/* A whole .symtab has the dynamic symbols too. What `strip --keep-symbol` leaves has not.
-	 */
+	/* A whole .symtab has the dynamic symbols too, unlike what `strip -K` leaves. */
 	if (own.count > dynamic.count)
 		return pu_elf_list_functions(&own, list);
 	debug = static_symbols(pu_binary_debug_elf(binary));
@@ -40,8 +40,7 @@ struct pu_symtab *pu_symtab_read(struct pu_binary *binary)
 	symtab = calloc(1, sizeof(*symtab));
 	if (symtab && list_functions(binary, elf, &symtab->functions) &&
 	    pu_symbol_list_finish(&symtab->functions) &&
-	    pu_plt_list_stubs(elf, &symtab->functions, &symtab->stubs) &&
-	    pu_symbol_list_finish(&symtab->stubs))
+	    (symtab->plt = pu_plt_new(elf, &symtab->functions)))
 		return symtab;
 	pu_symtab_free(symtab);
 	return pu_out_of_memory(binary->context);
@@ -51,35 +50,29 @@ void pu_symtab_free(struct pu_symtab *symtab)
 {
 	if (!symtab)
 		return;
-	pu_array_free(&symtab->functions.symbols);
-	pu_array_free(&symtab->stubs.symbols);
+	pu_plt_free(symtab->plt);
+	pu_symbol_list_free(&symtab->functions);
 	free(symtab);
-}
-
-static bool find_in(const struct pu_symbol_list *list, uint64_t vaddr, struct pu_symbol *symbol)
-{
-	const struct pu_listed_symbol *found = pu_symbol_list_find(list, vaddr);
-
-	if (!found || !found->name[0])
-		return false;
-	*symbol = (struct pu_symbol){
-		.vaddr = found->vaddr,
-		.size = found->size,
-		.name = found->name,
-		.is_thumb = found->traits & PU_SYMBOL_THUMB,
-		.is_sizeless = !(found->traits & PU_SYMBOL_SIZED),
-	};
-	return true;
 }
 
 bool pu_symtab_find(const struct pu_symtab *symtab, uint64_t vaddr, struct pu_symbol *symbol)
 {
+	struct pu_listed_symbol found;
+	bool is_stub;
+
 	if (!symtab)
 		return false;
 	/* Stubs come first, as mold gives them symbols of its own making. */
-	if (!find_in(&symtab->stubs, vaddr, symbol))
-		return find_in(&symtab->functions, vaddr, symbol);
-	symbol->is_stub = true;
-	symbol->is_sizeless = false;
+	is_stub = pu_plt_find(symtab->plt, vaddr, &found);
+	if (!is_stub && !pu_symbol_list_find(&symtab->functions, vaddr, &found))
+		return false;
+	*symbol = (struct pu_symbol){
+		.vaddr = found.vaddr,
+		.size = found.size,
+		.name = found.name,
+		.is_thumb = found.traits & PU_SYMBOL_THUMB,
+		.is_stub = is_stub,
+		.is_sizeless = !is_stub && !(found.traits & PU_SYMBOL_SIZED),
+	};
 	return true;
 }

@@ -61,14 +61,19 @@ static enum pu_status read_text(struct pu_kallsyms *kallsyms, int fd)
 	}
 }
 
-/* A line whose address is not a number gets 0. */
+/* A line whose address is not a number gets 0. strtoull() would be most of a search's time. */
 static struct line line_at(const char *text, uint32_t offset)
 {
-	const char *space = strchr(text + offset, ' ');
-	char *end;
-	uint64_t address = strtoull(text + offset, &end, 16);
+	uint64_t address = 0;
+	bool is_number = true;
 
-	return (struct line){ end == space ? address : 0, space[1], space + 3 };
+	for (text += offset; *text != ' '; text++) {
+		unsigned digit = *text - '0', letter = (*text | 0x20) - 'a';
+
+		is_number &= digit < 10 || letter < 6;
+		address = address << 4 | (digit < 10 ? digit : letter + 10);
+	}
+	return (struct line){ is_number ? address : 0, text[1], text + 3 };
 }
 
 /* Numbers of one width and one case compare as their text does. */
@@ -117,7 +122,8 @@ static void sort_lines(char *text, struct pu_kallsyms_lines *lines)
 
 static enum pu_status index_lines(struct pu_kallsyms *kallsyms)
 {
-	for (char *line = kallsyms->text, *end; line < kallsyms->text + kallsyms->size; line = end + 1) {
+	for (char *line = kallsyms->text, *end; line < kallsyms->text + kallsyms->size;
+	     line = end + 1) {
 		end = strchrnul(line, '\n');
 		if (!add_line(kallsyms, line, end))
 			return PU_ERR_NOMEM;
@@ -147,7 +153,8 @@ static void report(struct pu_context *context, enum pu_status status)
 		       MAX_CAPACITY >> 20);
 	else
 		pu_log(context, PU_LOG_WARNING,
-		       NO_NAMES "kallsyms shows no addresses; run as root, or see kernel.kptr_restrict");
+		       NO_NAMES
+		       "kallsyms shows no addresses; run as root, or see kernel.kptr_restrict");
 }
 
 void pu_kallsyms_read(struct pu_kallsyms *kallsyms, struct pu_context *context,
@@ -251,7 +258,8 @@ static const char *best_alias(const char *text, const uint32_t *offsets, size_t 
 const char *pu_kallsyms_find(const struct pu_kallsyms *kallsyms, const struct pu_binary *binary,
 			     uint64_t address, uint64_t *offset)
 {
-	const struct pu_kallsyms_lines *lines = binary->reference_symbol ? &kallsyms->core : &kallsyms->modules;
+	const struct pu_kallsyms_lines *lines =
+		binary->reference_symbol ? &kallsyms->core : &kallsyms->modules;
 	const uint32_t *offsets = lines->offsets.items;
 	size_t count = count_up_to(kallsyms->text, lines, address);
 	struct line line;

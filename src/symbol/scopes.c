@@ -2,6 +2,15 @@
 
 #include "symbol/lines.h"
 
+enum { MAX_RUN = 64 };
+
+/* Neighbouring units in one view, as opening a view costs more than reading a root. */
+struct run {
+	struct pu_unit unit;
+	const uint64_t *starts;
+	size_t count, sound_count;
+};
+
 struct query {
 	uint64_t vaddr;
 	struct pu_scope *scopes;
@@ -47,28 +56,42 @@ static void list_units(struct pu_dwarf *dwarf)
 	pu_range_map_finish(&dwarf->listed_units);
 }
 
-static void add_other_unit(void *data)
+/* Ends early at a unit that is damaged. */
+static void add_run(void *data)
 {
-	struct pu_unit *unit = data;
+	struct run *run = data;
+	struct pu_unit *unit = &run->unit;
 
-	if (pu_unit_open_root(unit))
-		pu_unit_add_ranges(unit, &unit->root, unit->offset,
+	if (!pu_unit_open_root(unit, run->count))
+		return;
+	do {
+		pu_unit_add_ranges(unit, &unit->root, run->starts[run->sound_count++],
 				   &unit->file->owner->other_units);
+	} while (run->sound_count < run->count && pu_unit_next_root(unit));
+}
+
+/* Reads the unlisted units that begin a list of starts. Returns how many are dealt with. */
+static size_t add_other_units(struct pu_dwarf *dwarf, const uint64_t *starts, size_t count)
+{
+	struct run run = { .unit = pu_unit_at(&dwarf->main, *starts), .starts = starts };
+
+	while (run.count < PU_MIN(count, MAX_RUN) &&
+	       !pu_map_get(&dwarf->is_listed, starts[run.count], 0))
+		run.count++;
+	if (run.count && !pu_view_guard(add_run, &run))
+		pu_out_of_memory(dwarf->context);
+	pu_view_close(&run.unit.view);
+	return run.sound_count ? run.sound_count : 1;
 }
 
 /* clang and Go write no .debug_aranges, and their objects may be linked with those that do. */
 static void find_other_units(struct pu_dwarf *dwarf)
 {
-	pu_dwarf_file_list_starts(&dwarf->main);
-	for (size_t i = 0; i < dwarf->main.starts.count; i++) {
-		struct pu_unit unit = pu_unit_at(&dwarf->main, dwarf->main.starts.items[i]);
+	struct pu_dwarf_file *file = &dwarf->main;
 
-		if (pu_map_get(&dwarf->is_listed, unit.offset, 0))
-			continue;
-		if (!pu_view_guard(add_other_unit, &unit))
-			pu_out_of_memory(dwarf->context);
-		pu_view_close(&unit.view);
-	}
+	pu_dwarf_file_list_starts(file);
+	for (size_t i = 0; i < file->starts.count;)
+		i += add_other_units(dwarf, &file->starts.items[i], file->starts.count - i);
 	pu_range_map_finish(&dwarf->other_units);
 }
 

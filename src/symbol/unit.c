@@ -84,32 +84,39 @@ static bool report_damage(struct pu_unit *unit)
 	return false;
 }
 
-bool pu_unit_open_root(struct pu_unit *unit)
+bool pu_unit_next_root(struct pu_unit *unit)
 {
-	struct pu_dwarf_sections sections = unit->file->sections;
-	struct pu_cursor *info = &sections.of[PU_DWARF_INFO], after;
 	uint8_t address_size;
-	unsigned offset_size;
 	Dwarf_Half version;
 	Dwarf_CU *cu;
 
-	pu_cursor_take(info, unit->offset);
-	after = *info;
-	if (!pu_dwarf_next_unit(&after, &offset_size).left)
-		return report_damage(unit);
-	info->left -= after.left;
-	if (!pu_view_open(&unit->view, &sections))
-		return pu_out_of_memory(unit->context);
 	/* Asked for a skeleton's "sub DIE", libdw would go and open the .dwo file. */
-	if (dwarf_get_units(unit->view.dwarf, NULL, &cu, &version, NULL, &unit->root, NULL) ||
+	if (dwarf_get_units(unit->view.dwarf, unit->root.cu, &cu, &version, NULL, &unit->root,
+			    NULL) ||
 	    !unit->root.addr ||
-	    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, NULL, &address_size, NULL))
+	    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, NULL, &address_size, &unit->offset_size))
 		return report_damage(unit);
-	unit->offset_size = offset_size;
-	unit->reference_size = version == 2 ? address_size : offset_size;
+	unit->reference_size = version == 2 ? address_size : unit->offset_size;
 	unit->entries = &unit->view;
 	unit->entries_root = unit->root;
 	return true;
+}
+
+bool pu_unit_open_root(struct pu_unit *unit, size_t unit_count)
+{
+	struct pu_dwarf_sections sections = unit->file->sections;
+	struct pu_cursor *info = &sections.of[PU_DWARF_INFO], after;
+	unsigned offset_size;
+
+	pu_cursor_take(info, unit->offset);
+	after = *info;
+	for (size_t i = 0; i < unit_count; i++)
+		if (!pu_dwarf_next_unit(&after, &offset_size).left)
+			return report_damage(unit);
+	info->left -= after.left;
+	if (!pu_view_open(&unit->view, &sections))
+		return pu_out_of_memory(unit->context);
+	return pu_unit_next_root(unit);
 }
 
 static void open_and_visit(void *data)
@@ -118,7 +125,7 @@ static void open_and_visit(void *data)
 	struct pu_unit *unit = visit->unit;
 
 	if (unit->state == PU_UNIT_CLOSED) {
-		unit->state = pu_unit_open_root(unit) ? PU_UNIT_OPEN : PU_UNIT_UNUSABLE;
+		unit->state = pu_unit_open_root(unit, 1) ? PU_UNIT_OPEN : PU_UNIT_UNUSABLE;
 		if (unit->state == PU_UNIT_OPEN)
 			pu_unit_open_split(unit);
 	}
@@ -145,8 +152,7 @@ void pu_unit_add_ranges(struct pu_unit *unit, Dwarf_Die *die, uint64_t value,
 	ptrdiff_t next = 0;
 
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
-		/* A list counts from the skeleton's address, unknown to libdw. 1 means "no list".
-		 */
+		/* A list counts from the skeleton's address, unknown to libdw. 1 is no list. */
 		uint64_t shift = next != 1 && !base ? unit->split_base_address : 0;
 		struct pu_range range = { start + shift, end + shift, value };
 

@@ -89,8 +89,12 @@ static inline struct pu_unit pu_unit_at(struct pu_dwarf_file *file, uint64_t off
 /* The one that all threads share. NULL if memory has run out. */
 struct pu_unit *pu_dwarf_file_unit(struct pu_dwarf_file *file, uint64_t offset);
 
-/* Opens `view` and finds `root`, which is enough to learn where the unit's code is. */
-bool pu_unit_open_root(struct pu_unit *unit);
+/*
+ * Opens `view` and finds `root`, which is enough to learn where the unit's code is. To learn that
+ * of several units in a row, give their number, and move `root` on through them.
+ */
+bool pu_unit_open_root(struct pu_unit *unit, size_t unit_count);
+bool pu_unit_next_root(struct pu_unit *unit);
 
 /* Calls a function with the unit open and locked, unless it is unusable. */
 void pu_unit_visit(struct pu_unit *unit, void (*visit)(struct pu_unit *unit, void *data),
