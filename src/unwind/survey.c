@@ -32,7 +32,7 @@ static bool step_by_cfi(struct survey *survey, struct pu_step *step)
 	if (!survey->wants_row) {
 		if (!pu_table_find(survey->table, vaddr, &function, step))
 			return false;
-		*step = pu_step_at(*step, arch, vaddr);
+		*step = pu_step_at(*step, arch, vaddr + survey->stance.is_call);
 	} else {
 		if (!pu_table_find_function(survey->table, vaddr, &function))
 			return false;
