@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/include -I$(top_srcdir)/src \
-	-I$(top_builddir)/src $(LIBRARY_CFLAGS) $(PROGRAM_CFLAGS) $(CMOCKA_CFLAGS)
+	-I$(top_builddir)/src -I$(top_srcdir)/tests $(LIBRARY_CFLAGS) $(PROGRAM_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2
 AM_LDFLAGS = -Wl,--as-needed
@@ -53,7 +53,7 @@ TESTS =
 BUILT_SOURCES =
 CLEANFILES = libperfunwind.o
 EXTRA_DIST = autogen.sh LICENSE debian docs examples testdata \
-	ruff.toml .clang-format .clang-tidy src/libperfunwind.map tests/support.py
+	ruff.toml .clang-format .clang-tidy src/libperfunwind.map tests/support.py tests/unit.h
 
 # What a unit test links. The programs above have lists of their own.
 LDADD = libinternal.la $(CMOCKA_LIBS)
@@ -91,6 +91,7 @@ include tests/binary/local.am
 include tests/unwind/local.am
 include tests/awkward/local.am
 include tests/symbol/local.am
+include tests/pipeline/local.am
 include tests/output/local.am
 include tests/record/local.am
 include tests/library/local.am

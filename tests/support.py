@@ -87,7 +87,9 @@ def parse_script(text):
     for line in text.split("\n"):
         if match := FRAME_LINE.fullmatch(line):
             address, symbol, offset, module = match.groups()
-            samples[-1].frames.append(Frame(int(address, 16), symbol, int(offset or "0", 16), module))
+            samples[-1].frames.append(
+                Frame(int(address, 16), symbol, int(offset or "0", 16), module)
+            )
         elif line:
             samples.append(Sample(line, []))
     return samples
