@@ -14,6 +14,10 @@ enum pu_certainty {
 enum pu_certainty pu_read_to_return(struct pu_explorer *explorer, const struct pu_code *code,
 				    struct pu_finding *finding);
 
+/* The same, but it passes no call: there, a table tells the frame. */
+bool pu_read_to_call(struct pu_explorer *explorer, const struct pu_code *code,
+		     const struct pu_call_rows *calls, struct pu_finding *finding);
+
 /* Follows the code from the start of its function to the place. `calls` is how many that passed. */
 enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct pu_code *code,
 				     struct pu_finding *finding, unsigned *calls);

@@ -34,6 +34,28 @@ void pu_finding_by_depth(struct pu_finding *finding, const struct pu_arch *arch,
 					  pu_value_of(arch->link_column);
 }
 
+static struct pu_value saved_value(const struct pu_rule *rule, struct pu_value cfa)
+{
+	return rule && rule->kind == PU_RULE_AT_CFA ?
+		       pu_value_load(pu_value_add(cfa, rule->offset)) :
+		       pu_value_of(PU_BASE_UNKNOWN);
+}
+
+bool pu_finding_by_call_row(struct pu_finding *finding, const struct pu_arch *arch,
+			    const struct pu_row *row)
+{
+	if (row->cfa.kind != PU_RULE_REGISTER || row->is_signal ||
+	    pu_row_find(row, arch->sp_column))
+		return false;
+	pu_finding_by_depth(finding, arch, 0);
+	finding->cfa = pu_value_add(pu_value_of(row->cfa.base), row->cfa.offset);
+	finding->return_address = saved_value(pu_row_find(row, row->return_column), finding->cfa);
+	for (const struct pu_rule *rule = row->rules; rule < row->rules + row->rule_count; rule++)
+		if (rule->kind != PU_RULE_SAME)
+			finding->registers[rule->column] = saved_value(rule, finding->cfa);
+	return pu_value_is_known(finding->return_address);
+}
+
 bool pu_findings_agree(const struct pu_finding *a, const struct pu_finding *b)
 {
 	return pu_value_equals(a->cfa, b->cfa) &&

@@ -17,6 +17,10 @@ void pu_finding_by_frame_pointer(struct pu_finding *finding, const struct pu_arc
 /* That of one which has saved nothing, and has lowered the stack pointer by `depth`. */
 void pu_finding_by_depth(struct pu_finding *finding, const struct pu_arch *arch, int32_t depth);
 
+/* The frame that a table gives at a call. False unless the return address is saved in it. */
+bool pu_finding_by_call_row(struct pu_finding *finding, const struct pu_arch *arch,
+			    const struct pu_row *row);
+
 /* Whether two findings lead to the same caller. */
 bool pu_findings_agree(const struct pu_finding *a, const struct pu_finding *b);
 

@@ -122,3 +122,29 @@ enum pu_certainty pu_read_to_return(struct pu_explorer *explorer, const struct p
 	}
 	return best;
 }
+
+bool pu_read_to_call(struct pu_explorer *explorer, const struct pu_code *code,
+		     const struct pu_call_rows *calls, struct pu_finding *finding)
+{
+	const struct pu_path *path = &explorer->path;
+	const struct pu_instruction *instruction;
+	struct pu_row row;
+
+	pu_explorer_start(explorer, code, code->resume);
+	while ((instruction = pu_explorer_next(explorer))) {
+		uint64_t last_byte = pu_code_plain(code, path->address) + instruction->size - 1;
+
+		if (instruction->flow == PU_FLOW_CALL) {
+			if (calls->find(calls->table, last_byte, &row) &&
+			    pu_finding_by_call_row(finding, code->arch, &row) &&
+			    carry_back(path, &path->state, finding))
+				return true;
+			pu_explorer_end_path(explorer);
+		} else if ((instruction->flow == PU_FLOW_RETURN ||
+			    pu_is_computed_jump(instruction)) &&
+			   read_exit(code, path, instruction, finding) == PU_FOUND) {
+			return true;
+		}
+	}
+	return false;
+}

@@ -126,6 +126,20 @@ bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, st
 	       pu_out_of_memory(guesser->disassembler.context);
 }
 
+bool pu_guess_row_between_calls(struct pu_guesser *guesser, const struct pu_stance *stance,
+				const struct pu_call_rows *calls, struct pu_row *row)
+{
+	struct pu_finding finding;
+	struct pu_code code;
+	unsigned sets = open_code(guesser, stance, &code) ? pu_code_instruction_sets(&code) : 0;
+
+	while (pu_code_next_set(&code, &sets))
+		if (pu_read_to_call(&guesser->explorer, &code, calls, &finding))
+			return pu_finding_to_row(&finding, code.arch, guesser->expressions, row) ||
+			       pu_out_of_memory(guesser->disassembler.context);
+	return false;
+}
+
 bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
 			 struct pu_row *row)
 {

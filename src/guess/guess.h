@@ -34,6 +34,16 @@ bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance
 bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, struct pu_row *row,
 		  enum pu_method *method);
 
+/* A table that holds only at calls. `find` gets the address of a call's last byte. */
+struct pu_call_rows {
+	bool (*find)(const void *table, uint64_t vaddr, struct pu_row *row);
+	const void *table;
+};
+
+/* The row between calls, from the code up to the next call or return. It assumes nothing. */
+bool pu_guess_row_between_calls(struct pu_guesser *guesser, const struct pu_stance *stance,
+				const struct pu_call_rows *calls, struct pu_row *row);
+
 /*
  * For a frame whose row has failed a sample, as its table is wrong or needs what lies below the
  * stack pointer: a row from the code alone, to be confirmed like any guess. Where a failure shows
