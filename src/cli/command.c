@@ -84,10 +84,3 @@ int exit_status(enum pu_status status, const struct pu_error *error)
 	message("%s", error->message);
 	return EXIT_FAILURE;
 }
-
-double percent(uint64_t part, uint64_t whole)
-{
-	uint64_t tenths = whole ? (uint64_t)(1000 * (double)part / (double)whole) : 0;
-
-	return (double)tenths / 10;
-}

@@ -44,6 +44,3 @@ void log_message(void *quiet, enum pu_log_level level, const char *text);
 
 /* Prints a failure's message. PU_OK, PU_END and a closed pipe are successes. */
 int exit_status(enum pu_status status, const struct pu_error *error);
-
-/* A part's share, cut to tenths of a percent so that 100.0% means all. 0 if the whole is 0. */
-double percent(uint64_t part, uint64_t whole);

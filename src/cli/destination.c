@@ -74,8 +74,7 @@ static enum pu_status open_temporary(struct destination *destination, const stru
 	}
 	destination->temporary_path = temporary_path;
 	signals_remove_on_exit(temporary_path);
-	/* Where the file system has no modes, or we are not root, the file stays private and ours.
-	 */
+	/* If these are refused, the file stays ours and private. */
 	if (old)
 		(void)!fchown(destination->fd, old->st_uid, old->st_gid);
 	fchmod(destination->fd, mode & (old ? old->st_mode : ~current_umask()));

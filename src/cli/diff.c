@@ -33,6 +33,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!arguments->paths[1])
 			argp_error(state, "give two recordings");
+		check_weight(state, &arguments->input, arguments->listing.counts_samples);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -49,7 +50,7 @@ static enum pu_status read_side(struct side *side, struct arguments *arguments, 
 	side->view.counts_samples = arguments->listing.counts_samples;
 	status = input_open(&side->input, &arguments->input, PU_DETAIL_INLINES, error);
 	if (status == PU_OK)
-		status = view_read(&side->view, &side->input, false, error);
+		status = view_read(&side->view, &side->input, error);
 	return status == PU_END ? PU_OK : status;
 }
 
@@ -65,7 +66,7 @@ static enum pu_status print_diff(const struct view *before, const struct view *a
 		if (profile_total(&before->profile, i).samples && matching_event(event, after))
 			have_event_in_common = true;
 	}
-	if (!have_event_in_common && before->profile.weights.count)
+	if (!have_event_in_common && before->profile.stacks.count)
 		return pu_fail(error, PU_ERR_INVALID, "cannot compare %s with %s",
 			       before->event->name, after->event->name);
 	sink = sink_new(STDOUT_FILENO, "standard output", false);
@@ -98,8 +99,8 @@ int command_diff(int argc, char **argv)
 		status = read_side(&after, &arguments, arguments.paths[1], &error);
 	if (status == PU_OK)
 		status = print_diff(&before.view, &after.view, &arguments.listing.options, &error);
-	view_free(&before.view);
-	view_free(&after.view);
+	profile_free(&before.view.profile);
+	profile_free(&after.view.profile);
 	arguments.input.quiet |= status != PU_OK;
 	input_close(&before.input, PU_OK, NULL);
 	result = input_close(&after.input, status, &error);

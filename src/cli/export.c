@@ -70,6 +70,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		if (!request->format)
 			argp_error(state, "give --format, or -o with a name that ends in .html, "
 					  ".folded, .pb.gz, .json.gz or .data");
+		check_weight(state, request->input, request->counts_samples);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -99,10 +100,10 @@ static const struct argp argp = {
 static void mention_other_events(const struct view *view)
 {
 	for (size_t i = 0; i < view->profile.roots.count; i++) {
-		uint32_t other = view->profile.roots.items[i].event;
+		uint32_t other = view->profile.roots.items[i]->event;
 
 		if (other != view->event->index) {
-			message("this is the profile of %s; --event chooses another, such as %s",
+			message("warning: only %s is exported; --event chooses another, such as %s",
 				view->event->name, view->recording->events[other]->name);
 			return;
 		}
@@ -131,13 +132,13 @@ static enum pu_status export_profile(const struct request *request, struct input
 	const struct format *format = request->format;
 	struct view view = { .counts_samples = request->counts_samples,
 			     .profile.flags = format->profile_flags };
-	enum pu_status status = view_read(&view, input, format->needs_moments, error);
+	enum pu_status status = view_read(&view, input, error);
 
 	if (input_is_usable(input, status)) {
 		*is_complete = write_view(format, &view, destination, error) == PU_OK;
 		status = *is_complete ? status : error->status;
 	}
-	view_free(&view);
+	profile_free(&view.profile);
 	return status;
 }
 

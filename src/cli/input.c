@@ -54,6 +54,7 @@ enum pu_status input_open(struct input *input, struct input_options *options, en
 	session.size = sizeof(session);
 	session.log = log_message;
 	session.log_data = &options->quiet;
+	session.flags |= options->prints_fields ? 0 : PU_NO_FIELDS;
 	session.detail = choose_detail(options, detail);
 	/* A session has no level with lines but without inlined functions. */
 	options->filter.no_inline = options->no_inline && session.detail == PU_DETAIL_LINES;

@@ -35,8 +35,7 @@ enum pu_status input_next(struct input *input, const struct pu_sample **sample,
 /* For those that read the session themselves: shows progress, and says if the sample is wanted. */
 bool input_accepts(struct input *input, const struct pu_sample *sample);
 
-/* Prints the summary line unless quiet, and the failure if there is one. Returns the exit status.
- */
+/* Prints the summary line unless quiet, and any failure. Returns the exit status. */
 int input_close(struct input *input, enum pu_status status, const struct pu_error *error);
 
 /* Adds the summary line's account of how stacks ended, such as ", 99.5% whole stacks". */

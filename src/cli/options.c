@@ -99,6 +99,8 @@ static error_t parse_path_option(int key, char *argument, struct argp_state *sta
 {
 	struct input_options *options = state->input;
 
+	if (key == ARGP_KEY_ARG)
+		argp_error(state, "did you mean -i %s?", argument);
 	if (key != 'i')
 		return ARGP_ERR_UNKNOWN;
 	options->path = argument;

@@ -9,8 +9,9 @@ struct input_options {
 	const char *path; /* "-" is standard input, and NULL is perf.data. */
 	bool quiet;
 	bool no_inline, lines;
-	struct pu_options
-		session; /* input_open() adds the size, the log, the detail and the lists. */
+	bool prints_fields; /* Of tracepoints. */
+	/* input_open() adds the size, the log, the detail and the lists. */
+	struct pu_options session;
 	struct filter_words binary_dirs, debug_dirs;
 	struct filter_options filter;
 };
@@ -29,8 +30,7 @@ extern const struct argp_child finding_children[];   /* -i, -f, -q, --jobs, and 
 
 enum { FIRST_COMMAND_KEY = 0x200 };
 
-/* Adds the numbers of a list such as "12,34", which it overwrites. Returns what an argp parser
- * does. */
+/* Adds the numbers of a list such as "12,34", which it overwrites. Returns 0 or ENOMEM. */
 error_t parse_ids(const struct argp_state *state, const char *option, struct filter_ids *ids,
 		  char *list);
 

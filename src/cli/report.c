@@ -44,6 +44,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (arguments->report.is_tree && arguments->report.callers_of)
 			argp_error(state, "give --tree or --callers, not both");
+		check_weight(state, &arguments->input, arguments->listing.counts_samples);
 		arguments->report.listing = arguments->listing.options;
 		return 0;
 	default:
@@ -70,7 +71,7 @@ static enum pu_status check_function(const struct profile *profile, const char *
 
 		if (profile_label(profile, i)->kind >= LABEL_THREAD)
 			continue;
-		if (strcmp(name, function) == 0)
+		if (names_function(function, name))
 			return PU_OK;
 		if (strstr(name, function) && (!similar || strlen(name) < strlen(similar)))
 			similar = name;
@@ -121,11 +122,11 @@ int command_report(int argc, char **argv)
 		view.profile.flags = 0;
 	status = input_open(&input, &arguments.input, PU_DETAIL_INLINES, &error);
 	if (status == PU_OK)
-		status = view_read(&view, &input, false, &error);
+		status = view_read(&view, &input, &error);
 	if (input_is_usable(&input, status) &&
 	    print_report(&view, &arguments.report, &error) != PU_OK)
 		status = error.status;
-	view_free(&view);
+	profile_free(&view.profile);
 	result = input_close(&input, status, &error);
 	input_options_free(&arguments.input);
 	return result;

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/input.h"
 
+#include <linux/perf_event.h>
 #include <unistd.h>
 
 enum { KEY_NS = FIRST_COMMAND_KEY };
@@ -84,6 +85,23 @@ static const struct argp argp = {
 	.children = reading_children,
 };
 
+/* A field that is left out in silence would shift the columns of whatever reads them. */
+static enum pu_status check_fields(const struct pu_recording *recording, unsigned asked,
+				   struct pu_error *error)
+{
+	uint64_t missing = recording->event_count ? ~0ULL : 0;
+
+	for (size_t i = 0; i < recording->event_count; i++)
+		missing &= ~recording->events[i]->sample_type;
+	if (asked & SCRIPT_CPU && missing & PERF_SAMPLE_CPU)
+		return pu_fail(error, PU_ERR_INVALID,
+			       "the samples have no cpu field: `perf record --sample-cpu` adds it");
+	if (asked & SCRIPT_TIME && missing & PERF_SAMPLE_TIME)
+		return pu_fail(error, PU_ERR_INVALID,
+			       "the samples have no time field: `perf record -T` adds it");
+	return PU_OK;
+}
+
 static enum pu_status print_samples(struct input *input, const struct script_options *layout,
 				    struct pu_error *error)
 {
@@ -110,15 +128,20 @@ int command_script(int argc, char **argv)
 	struct pu_error error;
 	enum pu_status status;
 	struct input input;
-	bool has_frames;
+	unsigned possible_fields;
 	int result;
 
 	parse_arguments(&argp, argc, argv, 0, &arguments);
-	has_frames = (~arguments.script.removed | arguments.script.added) & SCRIPT_IP;
+	possible_fields = ~arguments.script.removed | arguments.script.added;
+	arguments.input.prints_fields = possible_fields & SCRIPT_TRACE;
 	status = input_open(&input, &arguments.input,
-			    has_frames ? PU_DETAIL_INLINES : PU_DETAIL_ADDRESSES, &error);
+			    possible_fields & SCRIPT_IP ? PU_DETAIL_INLINES : PU_DETAIL_ADDRESSES,
+			    &error);
 	/* Progress would be mixed into the samples, whether they are paged or not. */
 	input.shows_progress &= lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
+	if (status == PU_OK)
+		status = check_fields(filter_recording(input.filter), arguments.script.added,
+				      &error);
 	if (status == PU_OK)
 		status = print_samples(&input, &arguments.script, &error);
 	result = input_close(&input, status, &error);

@@ -7,8 +7,14 @@ bool parse_weight(const struct argp_state *state, const char *text)
 	return parse_choice(state, "--weight", text, "period", "samples");
 }
 
-enum pu_status view_read(struct view *view, struct input *input, bool keeps_moments,
-			 struct pu_error *error)
+void check_weight(const struct argp_state *state, const struct input_options *options,
+		  bool counts_samples)
+{
+	if (counts_samples && options->filter.wall)
+		argp_error(state, "--wall adds up time, not samples: a wait of any length is one");
+}
+
+enum pu_status view_read(struct view *view, struct input *input, struct pu_error *error)
 {
 	static const struct pu_event no_event = { .name = "none" };
 	const struct pu_sample *sample;
@@ -19,12 +25,7 @@ enum pu_status view_read(struct view *view, struct input *input, bool keeps_mome
 	if (input->options->lines)
 		view->profile.flags |= PROFILE_LINES;
 	while ((status = input_next(input, &sample, error)) == PU_OK) {
-		uint32_t stack = profile_add(&view->profile, sample);
-
-		if (stack == PROFILE_FAILED ||
-		    (keeps_moments &&
-		     !pu_array_push(&view->moments,
-				    (struct moment){ sample->time, sample->period, stack })))
+		if (!profile_add(&view->profile, sample))
 			return pu_fail_nomem(error);
 		if (!view->event || sample->time < view->start_time)
 			view->start_time = sample->time;
@@ -34,16 +35,11 @@ enum pu_status view_read(struct view *view, struct input *input, bool keeps_mome
 	}
 	if (!view->event)
 		view->event = view->recording->event_count ? view->recording->events[0] : &no_event;
-	return status;
+	return status == PU_ERR_NOMEM || profile_finish(&view->profile) ? status :
+									  pu_fail_nomem(error);
 }
 
 bool input_is_usable(const struct input *input, enum pu_status status)
 {
 	return status == PU_END || (status == PU_ERR_MALFORMED && input->seen);
-}
-
-void view_free(struct view *view)
-{
-	profile_free(&view->profile);
-	pu_array_free(&view->moments);
 }

@@ -12,11 +12,12 @@ bool parse_weight(const struct argp_state *state, const char *text);
 			0 \
 	}
 
+/* Refuses a weight that does not go with the other options. */
+void check_weight(const struct argp_state *state, const struct input_options *options,
+		  bool counts_samples);
+
 /* The view's flags and weight must be set. Its event becomes the first that has samples. */
-enum pu_status view_read(struct view *view, struct input *input, bool keeps_moments,
-			 struct pu_error *error);
+enum pu_status view_read(struct view *view, struct input *input, struct pu_error *error);
 
 /* Whether there is something to show after this status: all samples, or those before damage. */
 bool input_is_usable(const struct input *input, enum pu_status status);
-
-void view_free(struct view *view);

@@ -1,6 +1,5 @@
 #include "diagnose/explanation.h"
 
-#include "cli/command.h"
 #include "diagnose/remedy.h"
 
 #include <inttypes.h>

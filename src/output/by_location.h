@@ -12,8 +12,7 @@ struct by_location {
 	size_t count, capacity;
 };
 
-/* A location's entry, which starts as zeros and moves when the table grows. NULL if out of memory.
- */
+/* A location's entry, which starts as zeros and moves as the table grows. NULL if out of memory. */
 static inline void *by_location_entry(struct by_location *table, const struct pu_location *location,
 				      size_t size)
 {

@@ -95,11 +95,22 @@ static enum pu_status choose_events(struct filter *filter, struct pu_error *erro
 	return PU_OK;
 }
 
-/* An event that is sampled at a frequency, such as cycles, tells the time as well as a clock. */
+/* Cycles that are sampled at a frequency tell the time as well as a clock does. */
 static bool tells_cpu_time(const struct pu_event *event)
 {
-	return !(event->flags & (PU_EVENT_OFF_CPU | PU_EVENT_TRACEPOINT)) &&
-	       (event->flags & PU_EVENT_NANOSECONDS || event->frequency);
+	if (event->flags & (PU_EVENT_OFF_CPU | PU_EVENT_TRACEPOINT))
+		return false;
+	return event->flags & PU_EVENT_NANOSECONDS ||
+	       (event->frequency && strstr(event->name, "cycles") && !strstr(event->name, "stall"));
+}
+
+/* Each kind of core has its own part of an event, as cpu_core/cycles/ and cpu_atom/cycles/ are. */
+static bool is_part_of(const struct pu_event *part, const struct pu_event *event)
+{
+	const char *tail = strchr(event->name, '/'), *part_tail = strchr(part->name, '/');
+
+	return part == event || (tail && part_tail && strcmp(tail, part_tail) == 0 &&
+				 strcmp(event->name, part->name) != 0 && tells_cpu_time(part));
 }
 
 /* Keeps the off-CPU events and one that tells the time on the CPU, lest that be counted twice. */
@@ -118,9 +129,12 @@ static enum pu_status choose_wall_events(struct filter *filter, struct pu_error 
 		has_off |= filter->wants_event[i];
 	}
 	if (!on || !has_off)
-		return pu_fail(error, PU_ERR_INVALID,
-			       "--wall needs the time on and off the CPU: record with --off-cpu");
-	filter->wants_event[on->index] = true;
+		return pu_fail(
+			error, PU_ERR_INVALID,
+			has_off ? "--wall needs the time on the CPU: record cpu-clock or cycles" :
+				  "--wall needs the time off the CPU: record with --off-cpu");
+	for (size_t i = 0; i < filter->recording.event_count; i++)
+		filter->wants_event[i] |= is_part_of(filter->recording.events[i], on);
 	filter->wall_event = *on;
 	filter->wall_event.name = "wall-clock";
 	filter->wall_event.index = 0;
@@ -232,7 +246,7 @@ static enum verdict judge(struct filter *filter, const struct pu_location *locat
 	verdict = options->only.list.count && !matches(&options->only, name) ? HIDDEN : SHOWN;
 	if (matches(&options->hide, name))
 		verdict = HIDDEN;
-	if (function && *function &&
+	if (scope_has_name(&location->name->scopes[scope]) &&
 	    !pu_map_put(&filter->verdicts, (uintptr_t)function, 0, verdict))
 		return UNDECIDED;
 	return verdict;

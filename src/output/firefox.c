@@ -29,7 +29,7 @@ struct firefox {
 	struct json json;
 	struct tree tree;
 	uint32_t *nodes; /* By stack. */
-	struct rows functions, libraries, sources;
+	struct rows functions, libraries, sources, hosts;
 	PU_ARRAY(struct thread) threads;
 	struct pu_map threads_by_id;
 	struct weight total;
@@ -54,6 +54,12 @@ static struct row_key library_key(const struct label *label)
 static struct row_key source_key(const struct label *label)
 {
 	return (struct row_key){ label->file, 0 };
+}
+
+/* The profiler calls it a native symbol, and needs it to mark a frame as inlined. */
+static struct row_key host_key(const struct label *label)
+{
+	return (struct row_key){ (uint64_t)label->module << 32 | label->host, label->host_vaddr };
 }
 
 /* -1 if there is no such row. */
@@ -82,6 +88,7 @@ static bool gather_rows(struct firefox *firefox)
 
 		if (!add_row(&firefox->functions, function_key(label), label) ||
 		    (label->module && !add_row(&firefox->libraries, library_key(label), label)) ||
+		    (label->host && !add_row(&firefox->hosts, host_key(label), label)) ||
 		    (label->file && !add_row(&firefox->sources, source_key(label), label)))
 			return false;
 	}
@@ -103,26 +110,26 @@ static struct thread *find_thread(struct firefox *firefox, const struct root *ro
 
 static bool gather_samples(struct firefox *firefox)
 {
-	const struct view *view = firefox->view;
+	const struct profile *profile = firefox->profile;
 	uint64_t last_period = 0;
 
-	firefox->nodes = calloc(firefox->profile->weights.count + 1, sizeof(*firefox->nodes));
+	firefox->nodes = calloc(profile->stacks.count + 1, sizeof(*firefox->nodes));
 	if (!firefox->nodes)
 		return false;
-	for (size_t i = 0; i < view->moments.count; i++) {
-		const struct moment *moment = &view->moments.items[i];
-		struct stack stack = profile_stack(firefox->profile, moment->stack);
+	for (size_t i = 0; i < profile->moments.count; i++) {
+		const struct moment *moment = &profile->moments.items[i];
+		const struct stack *stack = &profile->stacks.items[moment->stack];
 		struct thread *thread;
 
-		if (stack.root->event != view->event->index)
+		if (stack->root->event != firefox->view->event->index)
 			continue;
-		thread = find_thread(firefox, stack.root);
+		thread = find_thread(firefox, stack->root);
 		if (!thread || !pu_array_push(&thread->moments, moment))
 			return false;
-		thread->root = stack.root;
+		thread->root = stack->root;
 		if (!firefox->nodes[moment->stack])
 			firefox->nodes[moment->stack] =
-				tree_add_stack(&firefox->tree, TREE_ROOT, &stack);
+				tree_add_stack(&firefox->tree, TREE_ROOT, stack);
 		firefox->periods_differ |=
 			firefox->total.samples++ && moment->period != last_period;
 		firefox->total.period += last_period = moment->period;
@@ -178,7 +185,10 @@ static void write_frames(struct firefox *firefox)
 	JSON_FOR_ARRAY (json, "category", i, count)
 		json_unsigned(json, NULL, profile_label(profile, i)->kind);
 	JSON_FOR_ARRAY (json, "inlineDepth", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->is_inlined);
+		json_unsigned(json, NULL, profile_label(profile, i)->inline_depth);
+	JSON_FOR_ARRAY (json, "nativeSymbol", i, count)
+		write_index_or_null(json,
+				    find_row(&firefox->hosts, host_key(profile_label(profile, i))));
 	JSON_FOR_ARRAY (json, "line", i, count) {
 		uint32_t line = profile_label(profile, i)->line;
 
@@ -186,7 +196,6 @@ static void write_frames(struct firefox *firefox)
 	}
 	write_constant_column(json, "address", count, "-1");
 	write_constant_column(json, "subcategory", count, "0");
-	write_constant_column(json, "nativeSymbol", count, "null");
 	write_constant_column(json, "innerWindowID", count, "0");
 	write_constant_column(json, "column", count, "null");
 	json_end_object(json);
@@ -229,6 +238,23 @@ static void write_resources(struct firefox *firefox)
 	json_end_object(json);
 }
 
+static void write_hosts(struct firefox *firefox)
+{
+	const struct label **labels = firefox->hosts.labels.items;
+	size_t count = firefox->hosts.labels.count;
+	struct json *json = &firefox->json;
+
+	begin_table(json, "nativeSymbols", count);
+	JSON_FOR_ARRAY (json, "libIndex", i, count)
+		json_signed(json, NULL, find_row(&firefox->libraries, library_key(labels[i])));
+	JSON_FOR_ARRAY (json, "address", i, count)
+		json_unsigned(json, NULL, labels[i]->host_vaddr);
+	JSON_FOR_ARRAY (json, "name", i, count)
+		json_unsigned(json, NULL, labels[i]->host);
+	write_constant_column(json, "functionSize", count, "null");
+	json_end_object(json);
+}
+
 static void write_shared(struct firefox *firefox)
 {
 	const struct profile *profile = firefox->profile;
@@ -241,9 +267,7 @@ static void write_shared(struct firefox *firefox)
 	write_frames(firefox);
 	write_functions(firefox);
 	write_resources(firefox);
-	json_literal(
-		json, "nativeSymbols",
-		"{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[]}");
+	write_hosts(firefox);
 	begin_table(json, "sources", sources->labels.count);
 	JSON_FOR_ARRAY (json, "filename", i, sources->labels.count)
 		json_unsigned(json, NULL, sources->labels.items[i]->file);
@@ -437,6 +461,7 @@ static bool write_firefox(struct view *view, struct sink *sink)
 	free_rows(&firefox.functions);
 	free_rows(&firefox.libraries);
 	free_rows(&firefox.sources);
+	free_rows(&firefox.hosts);
 	free(firefox.nodes);
 	json_close(&firefox.json);
 	tree_free(&firefox.tree);
@@ -446,8 +471,7 @@ static bool write_firefox(struct view *view, struct sink *sink)
 const struct format firefox_format = {
 	.name = "firefox",
 	.extension = ".json.gz",
-	.profile_flags = PROFILE_MODULES | PROFILE_INLINING | PROFILE_THREADS,
-	.needs_moments = true,
+	.profile_flags = PROFILE_MODULES | PROFILE_HOSTS | PROFILE_THREADS | PROFILE_MOMENTS,
 	.is_compressed = true,
 	.write = write_firefox,
 };

@@ -57,6 +57,23 @@ static void write_word(struct sink *sink, const struct word *word)
 	sink_write(sink, word->bytes, word->size);
 }
 
+static void write_line(struct sink *sink, const struct word *words, const struct stack *stack,
+		       uint64_t weight)
+{
+	const struct root *root = stack->root;
+
+	write_word(sink, &words[root->thread]);
+	if (root->reason != NO_LABEL)
+		write_word(sink, &words[root->reason]);
+	else if (!stack->depth && ends_in_number(words[root->thread].bytes))
+		sink_string(sink, "_");
+	for (size_t depth = stack->depth; depth--;)
+		write_word(sink, &words[stack->frames[depth]]);
+	sink_string(sink, " ");
+	sink_decimal(sink, weight, 0);
+	sink_string(sink, "\n");
+}
+
 static bool write_folded(struct view *view, struct sink *sink)
 {
 	const struct profile *profile = &view->profile;
@@ -64,21 +81,10 @@ static bool write_folded(struct view *view, struct sink *sink)
 	const struct word *words = make_words(profile, &arena);
 	bool has_words = words;
 
-	for (size_t i = 0; has_words && i < profile->weights.count && !sink_failed(sink); i++) {
-		struct stack stack = profile_stack(profile, i);
-
-		if (stack.root->event != view->event->index)
-			continue;
-		write_word(sink, &words[stack.root->thread]);
-		if (stack.root->reason != NO_LABEL)
-			write_word(sink, &words[stack.root->reason]);
-		else if (!stack.depth && ends_in_number(words[stack.root->thread].bytes))
-			sink_string(sink, "_");
-		for (size_t depth = stack.depth; depth--;)
-			write_word(sink, &words[stack.frames[depth]]);
-		sink_string(sink, " ");
-		sink_decimal(sink, view_weight(view, stack.weight), 0);
-		sink_string(sink, "\n");
+	PROFILE_FOR_STACKS (profile, view->event->index, stack) {
+		if (!words || sink_failed(sink))
+			break;
+		write_line(sink, words, stack, view_weight(view, stack->weight));
 	}
 	pu_arena_free(&arena);
 	return has_words;

@@ -4,12 +4,6 @@
 #include "output/profile.h"
 #include "output/sink.h"
 
-/* One sample, for the formats that show when it was taken. */
-struct moment {
-	uint64_t time, period;
-	uint32_t stack;
-};
-
 /* All that is shown of a recording. */
 struct view {
 	const char *title;
@@ -18,7 +12,6 @@ struct view {
 	bool counts_samples;	       /* Whether a sample weighs 1, and not its period. */
 	uint64_t start_time, end_time; /* Of the first and last sample. */
 	struct profile profile;
-	PU_ARRAY(struct moment) moments;
 };
 
 static inline uint64_t view_weight(const struct view *view, struct weight weight)
@@ -31,7 +24,6 @@ struct format {
 	const char *extension;
 	enum pu_detail detail;
 	unsigned profile_flags;
-	bool needs_moments;
 	bool shows_all_events;
 	bool is_compressed;
 	/* Returns false if memory has run out. Other failures are left in the sink. */

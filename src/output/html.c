@@ -40,14 +40,14 @@ static void write_labels(struct json *json, const struct profile *profile)
 	JSON_FOR_ARRAY (json, "kind", i, count)
 		json_unsigned(json, NULL, profile_label(profile, i)->kind);
 	JSON_FOR_ARRAY (json, "isInlined", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->is_inlined);
+		json_unsigned(json, NULL, profile_label(profile, i)->inline_depth);
 	json_end_object(json);
 }
 
 static void write_roots(struct json *json, const struct profile *profile)
 {
 	JSON_FOR_ARRAY (json, "roots", i, profile->roots.count) {
-		const struct root *root = &profile->roots.items[i];
+		const struct root *root = profile->roots.items[i];
 
 		json_begin_object(json, NULL);
 		json_unsigned(json, "event", root->event);
@@ -60,21 +60,21 @@ static void write_roots(struct json *json, const struct profile *profile)
 /* Fills the tree on the way. */
 static void write_stacks(struct json *json, const struct profile *profile, struct tree *tree)
 {
-	size_t count = profile->weights.count;
+	const struct stack *stacks = profile->stacks.items;
+	size_t count = profile->stacks.count;
 
 	json_begin_object(json, "stacks");
 	JSON_FOR_ARRAY (json, "node", i, count) {
-		struct stack stack = profile_stack(profile, i);
-		uint32_t thread = tree_child(tree, TREE_ROOT, stack.root->thread);
+		uint32_t thread = tree_child(tree, TREE_ROOT, stacks[i].root->thread);
 
-		json_unsigned(json, NULL, tree_add_stack(tree, thread, &stack));
+		json_unsigned(json, NULL, tree_add_stack(tree, thread, &stacks[i]));
 	}
 	JSON_FOR_ARRAY (json, "root", i, count)
-		json_unsigned(json, NULL, profile_stack(profile, i).root - profile->roots.items);
+		json_unsigned(json, NULL, stacks[i].root->index);
 	JSON_FOR_ARRAY (json, "samples", i, count)
-		json_unsigned(json, NULL, profile->weights.items[i].samples);
+		json_unsigned(json, NULL, stacks[i].weight.samples);
 	JSON_FOR_ARRAY (json, "period", i, count)
-		json_unsigned(json, NULL, profile->weights.items[i].period);
+		json_unsigned(json, NULL, stacks[i].weight.period);
 	json_end_object(json);
 }
 

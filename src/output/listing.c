@@ -10,32 +10,24 @@ struct function_weight *weigh_functions(const struct view *view, const struct pu
 	const struct profile *profile = &view->profile;
 	size_t count = profile->labels.entries.count + 1;
 	struct function_weight *weights = calloc(count, sizeof(*weights));
-	size_t *stacks_counted = calloc(count, sizeof(*stacks_counted));
+	const struct stack **last_counted = calloc(count, sizeof(*last_counted));
 
-	if (!weights || !stacks_counted) {
+	if (!weights || !last_counted) {
 		free(weights);
-		free(stacks_counted);
+		free(last_counted);
 		return NULL;
 	}
-	for (size_t i = 0; i < profile->weights.count; i++) {
-		struct stack stack = profile_stack(profile, i);
-		uint64_t weight = view_weight(view, stack.weight);
+	PROFILE_FOR_STACKS (profile, event->index, stack) {
+		const uint32_t *labels = stack->depth ? stack->frames : &stack->root->thread;
+		uint64_t weight = view_weight(view, stack->weight);
 
-		if (stack.root->event != event->index)
-			continue;
-		if (!stack.depth) {
-			stack.frames = &stack.root->thread;
-			stack.depth = 1;
-		}
-		weights[stack.frames[0]].self += weight;
-		for (size_t depth = 0; depth < stack.depth; depth++) {
-			uint32_t label = stack.frames[depth];
-
-			weights[label].total += stacks_counted[label] <= i ? weight : 0;
-			stacks_counted[label] = i + 1;
+		weights[labels[0]].self += weight;
+		for (size_t i = 0; i < PU_MAX(stack->depth, 1); i++) {
+			weights[labels[i]].total += last_counted[labels[i]] != stack ? weight : 0;
+			last_counted[labels[i]] = stack;
 		}
 	}
-	free(stacks_counted);
+	free(last_counted);
 	return weights;
 }
 

@@ -256,12 +256,8 @@ static bool write_pprof(struct view *view, struct sink *sink)
 	struct pprof pprof = { .view = view, .profile = profile, .sink = sink };
 
 	write_description(&pprof);
-	for (size_t i = 0; i < profile->weights.count; i++) {
-		struct stack stack = profile_stack(profile, i);
-
-		if (stack.root->event == view->event->index)
-			write_sample(&pprof, &stack);
-	}
+	PROFILE_FOR_STACKS (profile, view->event->index, stack)
+		write_sample(&pprof, stack);
 	for (size_t i = 0; i < profile->sites.count; i++)
 		write_location(&pprof, i);
 	write_mappings(&pprof);

@@ -1,6 +1,7 @@
 #include "output/profile.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 enum { SHORT_RUN = 3 };
 
@@ -9,6 +10,31 @@ struct run {
 	uint32_t frames[SHORT_RUN]; /* If the run is longer, the first is its place in long_runs. */
 	uint32_t length;	    /* 0 until it is known. */
 };
+
+/*
+ * 128 bits stand for the bytes themselves. A collision is far less likely than a fault of the
+ * memory, and to rule it out would cost two more cache misses for each sample.
+ */
+static struct digest digest_of(const void *bytes, size_t size)
+{
+	XXH128_hash_t hash = XXH3_128bits(bytes, size);
+
+	return (struct digest){ hash.high64, hash.low64 };
+}
+
+/* PROFILE_FAILED if it is not there. */
+static uint32_t find_index(const struct pu_map *map, struct digest digest)
+{
+	return pu_map_get(map, digest.high, digest.low) - 1;
+}
+
+/* Returns the index, or PROFILE_FAILED if that is what it is or memory has run out. */
+static uint32_t keep_index(struct pu_map *map, struct digest digest, uint32_t index)
+{
+	return index != PROFILE_FAILED && pu_map_put(map, digest.high, digest.low, index + 1) ?
+		       index :
+		       PROFILE_FAILED;
+}
 
 static uint32_t add_scratch(struct profile *profile)
 {
@@ -21,27 +47,22 @@ static uint32_t add_scratch(struct profile *profile)
 
 uint32_t profile_add_string(struct profile *profile, const char *string)
 {
-	uint64_t known = pu_map_get(&profile->strings_by_address, (uintptr_t)string, 0);
-	uint32_t index;
+	struct digest address = { (uintptr_t)string, 0 };
+	uint32_t index = find_index(&profile->strings_by_address, address);
 
-	if (known)
-		return known - 1;
+	if (index != PROFILE_FAILED)
+		return index;
 	text_clear(&profile->scratch);
 	text_add_escaped(&profile->scratch, string);
-	index = add_scratch(profile);
-	if (index == PROFILE_FAILED ||
-	    !pu_map_put(&profile->strings_by_address, (uintptr_t)string, 0, index + 1))
-		return PROFILE_FAILED;
-	return index;
+	return keep_index(&profile->strings_by_address, address, add_scratch(profile));
 }
 
 static uint32_t add_function(struct profile *profile, const struct pu_location *location,
 			     size_t scope)
 {
-	const char *function = location->name->scopes[scope].function;
-
-	if (function && *function)
-		return profile_add_string(profile, function);
+	/* With lines, many labels have the same function. */
+	if (profile->flags & PROFILE_LINES && scope_has_name(&location->name->scopes[scope]))
+		return profile_add_string(profile, location->name->scopes[scope].function);
 	text_clear(&profile->scratch);
 	text_add_function(&profile->scratch, location, scope);
 	return add_scratch(profile);
@@ -49,19 +70,58 @@ static uint32_t add_function(struct profile *profile, const struct pu_location *
 
 static uint32_t add_label(struct profile *profile, const struct label *label)
 {
-	if (label->name == PROFILE_FAILED || label->module == PROFILE_FAILED ||
-	    label->build_id == PROFILE_FAILED || label->file == PROFILE_FAILED)
+	if (label->name == PROFILE_FAILED || label->host == PROFILE_FAILED ||
+	    label->module == PROFILE_FAILED || label->build_id == PROFILE_FAILED ||
+	    label->file == PROFILE_FAILED)
 		return PROFILE_FAILED;
 	return pu_pool_add(&profile->labels, label, sizeof(*label));
 }
 
-uint32_t profile_add_label(struct profile *profile, const struct pu_location *location,
-			   size_t scope)
-{
-	const struct pu_scope *source = &location->name->scopes[scope];
-	const struct pu_module *module = location->module;
-	struct label label = { .name = add_function(profile, location, scope) };
+/* All that a label is made from, as it is at hand: a known one costs no work on its strings. */
+struct label_key {
+	uint64_t function_vaddr, host_vaddr;
+	const struct pu_module *module;
+	const char *function, *host, *file;
+	uint32_t line, inline_depth;
+};
 
+static struct label_key make_label_key(unsigned flags, const struct pu_location *location,
+				       size_t index)
+{
+	const struct pu_name *name = location->name;
+	const struct pu_scope *scope = &name->scopes[index];
+	uint32_t depth = name->scope_count - 1 - index;
+	struct label_key key = { .module = location->module, .function = scope->function };
+
+	if (!scope_has_name(scope))
+		key.function_vaddr = location->function_vaddr;
+	if (flags & PROFILE_INLINING)
+		key.inline_depth = depth > 0;
+	if (flags & PROFILE_HOSTS && depth) {
+		key.host = name->symbol;
+		key.host_vaddr = name->symbol ? location->elf_vaddr - name->symbol_offset : 0;
+		key.inline_depth = depth;
+	}
+	if (flags & PROFILE_LINES && scope->file) {
+		key.file = scope->file;
+		key.line = scope->line;
+	}
+	return key;
+}
+
+static uint32_t make_label(struct profile *profile, const struct label_key *key, uint32_t name)
+{
+	const struct pu_module *module = key->module;
+	struct label label = {
+		.host_vaddr = key->host_vaddr,
+		.host = key->host ? profile_add_string(profile, key->host) : 0,
+		.inline_depth = key->inline_depth,
+		.name = name,
+		.line = key->line,
+	};
+
+	if (key->file)
+		label.file = profile_add_string(profile, key->file);
 	if (profile->flags & PROFILE_MODULES && module->kind != PU_MODULE_NONE) {
 		label.module = profile_add_string(profile, module->path);
 		label.build_id = profile_add_string(profile, module->build_id);
@@ -69,13 +129,20 @@ uint32_t profile_add_label(struct profile *profile, const struct pu_location *lo
 			     module->kind == PU_MODULE_JIT    ? LABEL_JIT :
 								LABEL_USER;
 	}
-	if (profile->flags & PROFILE_INLINING)
-		label.is_inlined = scope + 1 < location->name->scope_count;
-	if (profile->flags & PROFILE_LINES && source->file) {
-		label.file = profile_add_string(profile, source->file);
-		label.line = source->line;
-	}
 	return add_label(profile, &label);
+}
+
+uint32_t profile_add_label(struct profile *profile, const struct pu_location *location,
+			   size_t scope)
+{
+	struct label_key key = make_label_key(profile->flags, location, scope);
+	struct digest digest = digest_of(&key, sizeof(key));
+	uint32_t index = find_index(&profile->labels_by_digest, digest);
+
+	if (index != PROFILE_FAILED)
+		return index;
+	return keep_index(&profile->labels_by_digest, digest,
+			  make_label(profile, &key, add_function(profile, location, scope)));
 }
 
 static PU_NOINLINE bool fill_run(struct profile *profile, const struct pu_frame *frame,
@@ -110,21 +177,27 @@ struct root_key {
 	int32_t pid, tid;
 };
 
-static PU_NOINLINE bool fill_root(struct profile *profile, const struct root_key *key,
-				  const char *comm)
+static PU_NOINLINE uint32_t make_root(struct profile *profile, const struct root_key *key,
+				      const char *comm)
 {
 	struct label label = { .name = profile_add_string(profile, *comm ? comm : "[unnamed]"),
 			       .kind = LABEL_THREAD };
-	struct root root = { key->event, key->pid, key->tid, add_label(profile, &label), NO_LABEL };
+	struct root *root = pu_arena_alloc(&profile->arena, sizeof(*root));
 
+	if (!root)
+		return PROFILE_FAILED;
+	*root = (struct root){ profile->roots.count,	   key->event, key->pid, key->tid,
+			       add_label(profile, &label), NO_LABEL };
 	if (pu_stop_is_broken(key->stop)) {
 		text_clear(&profile->scratch);
 		text_add_format(&profile->scratch, "[%s]", pu_stop_name(key->stop));
 		label = (struct label){ .name = add_scratch(profile), .kind = LABEL_BROKEN };
-		root.reason = add_label(profile, &label);
+		root->reason = add_label(profile, &label);
 	}
-	return root.thread != PROFILE_FAILED && root.reason != PROFILE_FAILED &&
-	       pu_array_push(&profile->roots, root);
+	if (root->thread == PROFILE_FAILED || root->reason == PROFILE_FAILED ||
+	    !pu_array_push(&profile->roots, root))
+		return PROFILE_FAILED;
+	return root->index;
 }
 
 static uint32_t add_root(struct profile *profile, const struct pu_sample *sample)
@@ -136,71 +209,110 @@ static uint32_t add_root(struct profile *profile, const struct pu_sample *sample
 		.pid = profile->flags & PROFILE_THREADS ? sample->pid : 0,
 		.tid = profile->flags & PROFILE_THREADS ? sample->tid : 0,
 	};
-	uint32_t index = pu_pool_add(&profile->root_keys, &key, sizeof(key));
+	struct digest digest = digest_of(&key, sizeof(key));
+	uint32_t index = find_index(&profile->roots_by_digest, digest);
 
-	if (index == profile->roots.count && !fill_root(profile, &key, sample->comm))
-		return PROFILE_FAILED;
-	return index;
+	if (index != PROFILE_FAILED)
+		return index;
+	return keep_index(&profile->roots_by_digest, digest,
+			  make_root(profile, &key, sample->comm));
 }
 
-/* Returns the number of words in the key, or 0 if memory has run out. */
-static size_t make_key(struct profile *profile, const struct pu_sample *sample)
+static bool make_key(struct profile *profile, const struct pu_sample *sample,
+		     struct arrival *arrival)
 {
 	/* Enough for short runs, and for the length that is copied along with the last. */
 	size_t room = 2 + SHORT_RUN * (size_t)sample->frame_count;
 	size_t used = 1;
 
-	if (!pu_array_reserve(&profile->key, room) ||
-	    (profile->key.items[0] = add_root(profile, sample)) == PROFILE_FAILED)
-		return 0;
+	if (!pu_array_reserve(&arrival->key, room) ||
+	    (arrival->key.items[0] = add_root(profile, sample)) == PROFILE_FAILED)
+		return false;
 	for (uint32_t i = 0; i < sample->frame_count; i++) {
 		const struct pu_frame *frame = &sample->frames[i];
 		struct run *run = by_location_entry(&profile->runs, frame->location, sizeof(*run));
 
 		if (pu_unlikely(!run || (!run->length && !fill_run(profile, frame, run))))
-			return 0;
+			return false;
 		if (pu_likely(run->length <= SHORT_RUN)) {
-			memcpy(profile->key.items + used, run, sizeof(*run));
+			memcpy(arrival->key.items + used, run, sizeof(*run));
 		} else {
 			room += run->length;
-			if (!pu_array_reserve(&profile->key, room))
-				return 0;
-			memcpy(profile->key.items + used, profile->long_runs.items + run->frames[0],
+			if (!pu_array_reserve(&arrival->key, room))
+				return false;
+			memcpy(arrival->key.items + used, profile->long_runs.items + run->frames[0],
 			       run->length * sizeof(uint32_t));
 		}
 		used += run->length;
 	}
-	return used;
+	arrival->key.count = used;
+	return true;
 }
 
-uint32_t profile_add(struct profile *profile, const struct pu_sample *sample)
+static uint32_t make_stack(struct profile *profile, const struct arrival *arrival)
 {
-	size_t words = make_key(profile, sample);
+	const uint32_t *key = arrival->key.items;
+	size_t depth = arrival->key.count - 1;
+	struct stack stack = {
+		.root = profile->roots.items[key[0]],
+		.frames = pu_arena_copy(&profile->arena, key + 1, depth * sizeof(*key)),
+		.depth = depth,
+	};
+
+	return stack.frames && pu_array_push(&profile->stacks, stack) ? profile->stacks.count - 1 :
+									PROFILE_FAILED;
+}
+
+static bool count_arrival(struct profile *profile, struct arrival *arrival)
+{
+	struct pu_map *map = &profile->stacks_by_digest;
 	uint32_t index;
 
-	if (!words || !pu_array_reserve(&profile->weights, 1))
-		return PROFILE_FAILED;
-	index = pu_pool_add(&profile->stacks, profile->key.items, words * sizeof(uint32_t));
+	if (!arrival->key.count)
+		return true;
+	index = find_index(map, arrival->digest);
 	if (index == PROFILE_FAILED)
-		return PROFILE_FAILED;
-	if (index == profile->weights.count)
-		profile->weights.items[profile->weights.count++] = (struct weight){ 0 };
-	profile->weights.items[index].samples++;
-	profile->weights.items[index].period += sample->period;
-	return index;
+		index = keep_index(map, arrival->digest, make_stack(profile, arrival));
+	if (index == PROFILE_FAILED)
+		return false;
+	arrival->key.count = 0;
+	profile->stacks.items[index].weight.samples++;
+	profile->stacks.items[index].weight.period += arrival->period;
+	return !(profile->flags & PROFILE_MOMENTS) ||
+	       pu_array_push(&profile->moments,
+			     (struct moment){ arrival->time, arrival->period, index });
+}
+
+/* A sample is counted after the next has come, by when its place in the map is in the cache. */
+bool profile_add(struct profile *profile, const struct pu_sample *sample)
+{
+	const struct pu_map *map = &profile->stacks_by_digest;
+	struct arrival *previous = &profile->arrivals[profile->latest];
+	struct arrival *arrival = &profile->arrivals[profile->latest ^= 1];
+
+	if (!make_key(profile, sample, arrival))
+		return false;
+	arrival->digest = digest_of(arrival->key.items, arrival->key.count * sizeof(uint32_t));
+	arrival->time = sample->time;
+	arrival->period = sample->period;
+	if (map->count)
+		pu_prefetch(
+			&map->slots[pu_map_home(map, arrival->digest.high, arrival->digest.low)]);
+	return count_arrival(profile, previous);
+}
+
+bool profile_finish(struct profile *profile)
+{
+	return count_arrival(profile, &profile->arrivals[profile->latest]);
 }
 
 struct weight profile_total(const struct profile *profile, uint32_t event)
 {
 	struct weight total = { 0 };
 
-	for (size_t i = 0; i < profile->weights.count; i++) {
-		struct stack stack = profile_stack(profile, i);
-
-		if (stack.root->event == event) {
-			total.samples += stack.weight.samples;
-			total.period += stack.weight.period;
-		}
+	PROFILE_FOR_STACKS (profile, event, stack) {
+		total.samples += stack->weight.samples;
+		total.period += stack->weight.period;
 	}
 	return total;
 }
@@ -220,13 +332,17 @@ void profile_free(struct profile *profile)
 	pu_pool_free(&profile->strings);
 	pu_pool_free(&profile->labels);
 	pu_array_free(&profile->roots);
-	pu_pool_free(&profile->root_keys);
-	pu_pool_free(&profile->stacks);
-	pu_array_free(&profile->weights);
+	pu_array_free(&profile->stacks);
 	pu_array_free(&profile->sites);
+	pu_array_free(&profile->moments);
+	pu_arena_free(&profile->arena);
 	pu_map_free(&profile->strings_by_address);
+	pu_map_free(&profile->labels_by_digest);
+	pu_map_free(&profile->roots_by_digest);
+	pu_map_free(&profile->stacks_by_digest);
 	by_location_free(&profile->runs);
 	pu_array_free(&profile->long_runs);
-	pu_array_free(&profile->key);
+	pu_array_free(&profile->arrivals[0].key);
+	pu_array_free(&profile->arrivals[1].key);
 	text_free(&profile->scratch);
 }

@@ -13,9 +13,11 @@
 enum profile_flag {
 	PROFILE_MODULES = 1 << 0,
 	PROFILE_INLINING = 1 << 1, /* A function's inlined copies, from the function itself. */
-	PROFILE_LINES = 1 << 2,
-	PROFILE_THREADS = 1 << 3,
-	PROFILE_LOCATIONS = 1 << 4, /* Stacks hold indices of `sites` in place of labels. */
+	PROFILE_HOSTS = 1 << 2, /* Inlined copies, by their symbol and how deep in it they lie. */
+	PROFILE_LINES = 1 << 3,
+	PROFILE_THREADS = 1 << 4,
+	PROFILE_LOCATIONS = 1 << 5, /* Stacks hold indices of `sites` in place of labels. */
+	PROFILE_MOMENTS = 1 << 6,   /* Every sample, so that memory grows with the recording. */
 };
 
 #define PROFILE_FAILED PU_POOL_FAILED
@@ -25,19 +27,21 @@ enum label_kind { LABEL_USER, LABEL_KERNEL, LABEL_JIT, LABEL_THREAD, LABEL_BROKE
 
 /* What is not told apart is 0. Strings are indices in the profile's, of which the first is "". */
 struct label {
+	uint64_t host_vaddr; /* Of the symbol into which it is inlined. */
+	uint32_t host;	     /* The name of that symbol. */
+	uint32_t inline_depth;
 	uint32_t name;
 	uint32_t module, build_id;
 	uint32_t file, line;
-	uint16_t kind; /* An enum label_kind. */
-	uint16_t is_inlined;
+	uint32_t kind; /* An enum label_kind. */
 };
 
 struct root {
+	uint32_t index;
 	uint32_t event;
 	int32_t pid, tid;
 	uint32_t thread; /* A label with its name. */
-	uint32_t reason; /* A label such as "[file missing]", or NO_LABEL unless the stack is
-			    broken. */
+	uint32_t reason; /* A label such as "[file missing]" if it is broken, else NO_LABEL. */
 };
 
 struct weight {
@@ -57,26 +61,46 @@ struct site {
 	uint64_t address;
 };
 
+struct moment {
+	uint64_t time, period;
+	uint32_t stack;
+};
+
+struct digest {
+	uint64_t high, low;
+};
+
+/* A sample that is yet to be counted. */
+struct arrival {
+	PU_ARRAY(uint32_t) key; /* Its root's index and its frames; empty if there is no sample. */
+	struct digest digest;
+	uint64_t time, period;
+};
+
 /* All zeros but the flags is an empty profile. */
 struct profile {
 	unsigned flags;
 	struct pu_pool strings; /* Escaped. */
 	struct pu_pool labels;
-	PU_ARRAY(struct root) roots;
-	struct pu_pool stacks; /* Each is a root's index and the frames. */
-	PU_ARRAY(struct weight) weights;
+	PU_ARRAY(const struct root *) roots;
+	PU_ARRAY(struct stack) stacks;
 	PU_ARRAY(struct site) sites;
+	PU_ARRAY(struct moment) moments;
 
-	struct pu_map strings_by_address;
-	struct pu_pool root_keys;
+	struct pu_arena arena;
+	struct pu_map strings_by_address, labels_by_digest, roots_by_digest, stacks_by_digest;
 	struct by_location runs;
 	PU_ARRAY(uint32_t) long_runs;
-	PU_ARRAY(uint32_t) key;
+	struct arrival arrivals[2];
+	unsigned latest; /* Of the arrivals. */
 	struct text scratch;
 };
 
+/* These return false if memory has run out. Call the second after the last sample. */
+bool profile_add(struct profile *profile, const struct pu_sample *sample);
+bool profile_finish(struct profile *profile);
+
 /* These return an index, or PROFILE_FAILED if memory has run out. */
-uint32_t profile_add(struct profile *profile, const struct pu_sample *sample);
 uint32_t profile_add_label(struct profile *profile, const struct pu_location *location,
 			   size_t scope);
 /* The string must stay where it is, and as it is. */
@@ -99,13 +123,19 @@ static inline const char *profile_label_name(const struct profile *profile, uint
 	return profile_string(profile, profile_label(profile, index)->name);
 }
 
-static inline struct stack profile_stack(const struct profile *profile, size_t index)
-{
-	const struct pu_pooled *key = &profile->stacks.entries.items[index];
-	const uint32_t *words = key->bytes;
+/* Runs the statement that follows for each stack of one event. */
+#define PROFILE_FOR_STACKS(profile, event_index, each) \
+	for (const struct stack *each = profile_next_stack(profile, event_index, 0); each; \
+	     (each) = profile_next_stack(profile, event_index, \
+					 (each) - (profile)->stacks.items + 1))
 
-	return (struct stack){ &profile->roots.items[words[0]], words + 1,
-			       key->size / sizeof(*words) - 1, profile->weights.items[index] };
+static inline const struct stack *profile_next_stack(const struct profile *profile, uint32_t event,
+						     size_t index)
+{
+	for (; index < profile->stacks.count; index++)
+		if (profile->stacks.items[index].root->event == event)
+			return &profile->stacks.items[index];
+	return NULL;
 }
 
 struct weight profile_total(const struct profile *profile, uint32_t event);

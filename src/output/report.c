@@ -116,6 +116,14 @@ static uint32_t add_callees(struct tree *tree, const struct stack *stack)
 	return node;
 }
 
+bool names_function(const char *wanted, const char *name)
+{
+	size_t length = strlen(wanted);
+
+	return strncmp(name, wanted, length) == 0 &&
+	       (!name[length] || name[length] == '(' || strncmp(name + length, "@@", 2) == 0);
+}
+
 /* Starts at the innermost call of the function, so that each sample counts once. */
 static uint32_t add_callers(struct tree *tree, const struct stack *stack, const bool *is_wanted)
 {
@@ -154,17 +162,13 @@ static bool grow_tree(const struct section *section, struct call_tree *calls)
 	bool has_memory = is_wanted && add_weight(calls, TREE_ROOT, 0);
 
 	for (size_t i = 0; has_memory && function && i < profile->labels.entries.count; i++)
-		is_wanted[i] = strcmp(profile_label_name(profile, i), function) == 0;
-	for (size_t i = 0; has_memory && i < profile->weights.count; i++) {
-		struct stack stack = profile_stack(profile, i);
-
-		if (stack.root->event == section->event->index)
-			has_memory =
-				add_weight(calls,
-					   function ? add_callers(&calls->tree, &stack, is_wanted) :
-						      add_callees(&calls->tree, &stack),
-					   view_weight(section->view, stack.weight));
-	}
+		is_wanted[i] = names_function(function, profile_label_name(profile, i));
+	PROFILE_FOR_STACKS (profile, section->event->index, stack)
+		has_memory = has_memory &&
+			     add_weight(calls,
+					function ? add_callers(&calls->tree, stack, is_wanted) :
+						   add_callees(&calls->tree, stack),
+					view_weight(section->view, stack->weight));
 	free(is_wanted);
 	return has_memory;
 }

@@ -5,7 +5,6 @@
 #include "output/by_location.h"
 #include "output/text.h"
 
-#include <inttypes.h>
 #include <linux/perf_event.h>
 
 enum { COMM_WIDTH = 16, ID_WIDTH = 7, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
@@ -27,8 +26,7 @@ struct script {
 	struct script_options options;
 	struct sink *sink;
 	struct event_layout *layouts;
-	struct by_location
-		frame_texts[2]; /* Those shown at their address, and one byte after it. */
+	struct by_location frame_texts[2]; /* Shown at their address, and one byte after it. */
 	struct pu_arena arena;
 	const char *comm; /* The last sample's. */
 	struct text escaped_comm;
@@ -182,26 +180,22 @@ static void write_heading(struct script *script, const struct pu_sample *sample,
 	}
 }
 
-static void add_hex(struct text *text, uint64_t number, size_t width)
-{
-	char hex[NUMBER_MAX_LENGTH];
-
-	text_add(text, hex, put_hex(hex, number, width) - hex);
-}
-
 static void add_source_line(struct text *text, const struct pu_location *location,
 			    const struct pu_scope *scope)
 {
+	char line[NUMBER_MAX_LENGTH];
+
 	if (scope->file) {
 		text_add_string(text, "\n  ");
 		text_add_escaped(text, basename(scope->file));
-		text_add_format(text, ":%" PRIu32, scope->line);
-	} else if (location->module->kind == PU_MODULE_FILE) {
-		text_add_string(text, "\n  ??:0");
+		text_add_string(text, ":");
+		text_add(text, line, put_decimal(line, scope->line, 0, 0) - line);
 	} else if (location->module->kind != PU_MODULE_NONE) {
 		text_add_string(text, "\n  ");
 		text_add_escaped(text, basename(location->module->path));
-		text_add_format(text, "[%" PRIx64 "]", location->elf_vaddr);
+		text_add_string(text, "[");
+		text_add_hex(text, location->elf_vaddr, 0);
+		text_add_string(text, "]");
 	}
 }
 
@@ -214,13 +208,13 @@ static void add_scope(struct text *text, const struct pu_frame *frame, size_t in
 	bool is_inlined = index + 1 < name->scope_count;
 	const char *symbol = is_inlined ? name->scopes[index].function : name->symbol;
 
-	add_hex(text, frame->address + shift, ADDRESS_WIDTH);
+	text_add_hex(text, frame->address + shift, ADDRESS_WIDTH);
 	if (fields & SCRIPT_SYM) {
 		text_add_string(text, " ");
 		text_add_escaped(text, symbol ? symbol : "[unknown]");
 		if (symbol && fields & SCRIPT_SYMOFF) {
 			text_add_string(text, "+0x");
-			add_hex(text, name->symbol_offset + shift, 0);
+			text_add_hex(text, name->symbol_offset + shift, 0);
 		}
 	}
 	if (fields & SCRIPT_DSO && !is_inlined) {
@@ -286,13 +280,17 @@ static bool write_chain(struct script *script, const struct pu_sample *sample, u
 	return true;
 }
 
+/* Without a chain, perf names the symbol alone, with the instruction's own line. */
 static void write_lone_frame(struct script *script, const struct pu_frame *frame, unsigned fields)
 {
+	const struct pu_location *location = frame->location;
 	struct text *text = &script->scratch;
 
 	text_clear(text);
 	text_add_string(text, " ");
-	add_scope(text, frame, frame->location->name->scope_count - 1, 0, fields);
+	add_scope(text, frame, location->name->scope_count - 1, 0, fields & ~SCRIPT_SRCLINE);
+	if (fields & SCRIPT_SRCLINE)
+		add_source_line(text, location, &location->name->scopes[0]);
 	sink_text(script->sink, text);
 }
 

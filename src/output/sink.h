@@ -14,8 +14,7 @@ struct sink {
 	int fd;
 	const char *name; /* For messages. */
 	bool is_compressed;
-	struct text uncompressed; /* All of it: libdeflate is thrice as fast as zlib, but cannot
-				     stream. */
+	struct text uncompressed; /* All of it, as libdeflate is fast but cannot stream. */
 	struct pu_error error;	  /* The first failure. */
 	size_t used;
 	char buffer[SINK_BUFFER_SIZE];

@@ -17,6 +17,13 @@ void text_add_string(struct text *text, const char *string)
 	text_add(text, string, strlen(string));
 }
 
+void text_add_hex(struct text *text, uint64_t number, size_t width)
+{
+	char hex[NUMBER_MAX_LENGTH];
+
+	text_add(text, hex, put_hex(hex, number, width) - hex);
+}
+
 void text_add_format(struct text *text, const char *format, ...)
 {
 	va_list arguments;
@@ -98,16 +105,14 @@ void print_escaped(FILE *stream, const char *name)
 
 void text_add_function(struct text *text, const struct pu_location *location, size_t scope)
 {
-	const char *function = location->name->scopes[scope].function;
 	const struct pu_module *module = location->module;
-	char hex[NUMBER_MAX_LENGTH];
 
-	if (function && *function) {
-		text_add_escaped(text, function);
+	if (scope_has_name(&location->name->scopes[scope])) {
+		text_add_escaped(text, location->name->scopes[scope].function);
 	} else if (module->kind == PU_MODULE_FILE || module->kind == PU_MODULE_VDSO) {
 		text_add_escaped(text, basename(module->path));
 		text_add_string(text, "+0x");
-		text_add(text, hex, put_hex(hex, location->function_vaddr, 0) - hex);
+		text_add_hex(text, location->function_vaddr, 0);
 	} else {
 		/* These have no unwind ranges, and bare addresses would shatter the profile. */
 		text_add_string(text, module->kind == PU_MODULE_KERNEL ? "[kernel]" :
@@ -128,6 +133,13 @@ char *text_string(struct text *text)
 void text_free(struct text *text)
 {
 	pu_array_free(&text->bytes);
+}
+
+double percent(uint64_t part, uint64_t whole)
+{
+	uint64_t tenths = whole ? (uint64_t)(1000 * (double)part / (double)whole) : 0;
+
+	return (double)tenths / 10;
 }
 
 static PU_ALWAYS_INLINE char *put_number(char *to, uint64_t number, unsigned base, size_t width,

@@ -18,7 +18,13 @@ struct text {
 void text_add(struct text *text, const char *bytes, size_t size);
 void text_add_string(struct text *text, const char *string);
 void text_add_escaped(struct text *text, const char *name);
+void text_add_hex(struct text *text, uint64_t number, size_t width);
 PU_PRINTF(2, 3) void text_add_format(struct text *text, const char *format, ...);
+
+static inline bool scope_has_name(const struct pu_scope *scope)
+{
+	return scope->function && *scope->function;
+}
 
 /* Adds a scope's function, escaped. Code with no name is "libfoo.so+0x1234", by its function. */
 void text_add_function(struct text *text, const struct pu_location *location, size_t scope);
@@ -34,6 +40,9 @@ static inline void text_clear(struct text *text)
 void text_free(struct text *text);
 
 void print_escaped(FILE *stream, const char *name);
+
+/* A part's share, cut to tenths of a percent so that 100.0% means all. 0 if the whole is 0. */
+double percent(uint64_t part, uint64_t whole);
 
 /* These write no NUL, and return the end. The number is padded on the left to `width`. */
 enum { NUMBER_MAX_LENGTH = 20 };
