@@ -122,7 +122,7 @@ static void put_jit_file(struct archive *archive, const char *path, const struct
 {
 	struct pu_file file;
 
-	if (!read->offset || archive->status != PU_OK)
+	if (!read->functions.count || archive->status != PU_OK)
 		return;
 	if (pu_file_open(&file, NULL, "%s", read->path) && file.status.st_ino == read->inode &&
 	    file.status.st_dev == read->device)

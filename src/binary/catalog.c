@@ -6,13 +6,14 @@
 #include "binary/symtab.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <xxhash.h>
 
-enum { MAX_MESSAGES_OF_A_KIND = 5 };
+enum { MAX_MESSAGES_OF_A_KIND = 5, MAX_KEPT_DESCRIPTORS = 256 };
 
 static_assert(sizeof(struct pu_identity) == 48, "an identity is hashed, so it has no padding");
 
@@ -59,11 +60,42 @@ static void compare_machines(struct pu_catalog *catalog)
 	}
 }
 
+static void share_descriptors(struct pu_catalog *catalog)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+		return;
+	catalog->max_open_files = PU_MIN(files.rlim_cur / 2, SIZE_MAX);
+	catalog->spare_descriptors = PU_MIN(files.rlim_cur / 8, MAX_KEPT_DESCRIPTORS);
+}
+
+/* A misspelt folder would otherwise look like one that lacks the files. */
+static void check_folder(struct pu_context *context, const char *path)
+{
+	struct stat status;
+	int failure = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+
+	if (failure)
+		pu_log(context, PU_LOG_WARNING, "cannot search %s: %s", path, strerror(failure));
+}
+
+static void check_folders(struct pu_context *context)
+{
+	const struct pu_options *options = &context->options;
+
+	if (options->symfs)
+		check_folder(context, options->symfs);
+	for (const char *const *folder = options->binary_dirs; *folder; folder++)
+		check_folder(context, *folder);
+	for (const char *const *folder = options->debug_dirs; *folder; folder++)
+		check_folder(context, *folder);
+}
+
 struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_header *header,
 				  bool is_live)
 {
 	struct pu_catalog *catalog = calloc(1, sizeof(*catalog));
-	struct rlimit files;
 	bool is_ready;
 
 	if (!catalog)
@@ -71,8 +103,8 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 	catalog->context = context;
 	catalog->header = header;
 	catalog->is_live = is_live;
-	if (is_live && getrlimit(RLIMIT_NOFILE, &files) == 0)
-		catalog->max_open_files = PU_MIN(files.rlim_cur / 2, SIZE_MAX);
+	check_folders(context);
+	share_descriptors(catalog);
 	compare_machines(catalog);
 	is_ready = choose_caches(catalog);
 	for (size_t i = 0; is_ready && header && i < header->build_ids.count; i++)
@@ -83,11 +115,8 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 	return NULL;
 }
 
-void pu_entry_free(struct pu_entry *entry)
+static void free_entry(struct pu_entry *entry)
 {
-	*(entry->newer ? &entry->newer->older : &entry->catalog->newest) = entry->older;
-	if (entry->older)
-		entry->older->newer = entry->newer;
 	pu_symtab_free(entry->symtab);
 	pu_jit_free(entry->jit);
 	while (entry->companions) {
@@ -112,7 +141,7 @@ void pu_catalog_free(struct pu_catalog *catalog)
 		return;
 	for (struct pu_entry *entry = catalog->newest, *older; entry; entry = older) {
 		older = entry->older;
-		pu_entry_free(entry);
+		free_entry(entry);
 	}
 	pu_folder_index_free(catalog->folder_index);
 	pu_map_free(&catalog->by_identity);
@@ -211,8 +240,6 @@ static struct pu_entry *add_entry(struct pu_catalog *catalog, const char *path,
 	entry->catalog = catalog;
 	entry->identity = *identity;
 	entry->older = catalog->newest;
-	if (entry->older)
-		entry->older->newer = entry;
 	return catalog->newest = entry;
 }
 
@@ -306,6 +333,8 @@ static struct pu_entry *map_user(struct pu_catalog *catalog, const struct pu_mma
 		if (entry)
 			pu_live_hold(entry, mmap);
 	}
+	if (!catalog->first_file && identity.inode)
+		catalog->first_file = entry;
 	if (entry && !entry->mapped_length && mmap->length) {
 		entry->mapped_offset = mmap->file_offset;
 		entry->mapped_length = mmap->length;

@@ -14,8 +14,7 @@ enum { PU_MAX_IDLE_FILES = 16 };
 enum pu_origin {
 	PU_ORIGIN_MAPPING,
 	PU_ORIGIN_KSYMBOL,
-	PU_ORIGIN_MEMORY, /* The caller's image. Its address and size stand for the inode's numbers.
-			   */
+	PU_ORIGIN_MEMORY, /* The caller's image, whose address and size stand for the inode's. */
 };
 
 /* What tells one recorded file from another of the same path. 0 is unknown. It has no padding. */
@@ -47,7 +46,7 @@ struct pu_entry {
 	struct pu_catalog *catalog;
 	struct pu_identity identity;
 	uint64_t mapped_offset, mapped_length; /* Of the first mapping. */
-	struct pu_entry *older, *newer;
+	struct pu_entry *older;
 
 	struct pu_once search, debug_search, mini_debug_search, symtab_reading;
 	struct pu_elf *elf, *debug_elf, *mini_debug_elf;
@@ -82,7 +81,8 @@ struct pu_catalog {
 	const char *default_cache; /* The one of them that the user did not name, or NULL. */
 	atomic_uint messages[4];   /* Counted by enum pu_binary_state. */
 
-	atomic_bool lacks_kallsyms;
+	atomic_bool has_told_of_kallsyms;
+	atomic_int spare_descriptors; /* That may yet be kept for good. It goes below 0. */
 
 	struct pu_once indexing;
 	struct pu_folder_index *folder_index;
@@ -91,6 +91,7 @@ struct pu_catalog {
 	struct pu_map by_identity;
 	struct pu_entry *newest;
 	struct pu_entry *kernel;
+	struct pu_entry *first_file;	   /* That was mapped with its inode's numbers. */
 	struct pu_binary *kallsyms_reader; /* One that has asked for them: a module, if any has. */
 	struct pu_pool listed_paths;
 	PU_ARRAY(struct pu_listing) listings; /* By index in listed_paths. */
@@ -104,6 +105,18 @@ static inline struct pu_entry *pu_entry_of(struct pu_binary *binary)
 	return PU_CONTAINER(binary, struct pu_entry, binary);
 }
 
+/* Whether the recorded programs may still be running: in a capture, a pipe or no recording at all.
+ */
+static inline bool pu_catalog_is_unfinished(const struct pu_catalog *catalog)
+{
+	return !catalog->header || !catalog->header->finished_at;
+}
+
+static inline bool pu_catalog_may_keep_descriptor(struct pu_catalog *catalog)
+{
+	return atomic_fetch_sub(&catalog->spare_descriptors, 1) > 0;
+}
+
 /* Its id has the size 0 if the path is not listed. */
 struct pu_listing pu_catalog_listing(struct pu_catalog *catalog, const char *path);
 
@@ -113,6 +126,3 @@ void pu_catalog_report(struct pu_catalog *catalog, enum pu_binary_state state, c
 /* Sets the state of a binary that has no usable file, and the sentence that explains it. */
 PU_PRINTF(3, 4)
 void pu_entry_fail(struct pu_entry *entry, enum pu_binary_state state, const char *format, ...);
-
-/* Takes a binary out of the catalog and frees it. The caller holds the lock. */
-void pu_entry_free(struct pu_entry *entry);

@@ -12,7 +12,7 @@ struct debug_search {
 	uint32_t link_crc;
 };
 
-/* dwelf_elf_gnu_debuglink() would need the handle's lock, which a reader of DWARF holds long. */
+/* dwelf_elf_gnu_debuglink() would read through the handle, which sees only the headers. */
 static void read_link(struct debug_search *wanted, struct pu_elf *elf)
 {
 	struct pu_section section;

@@ -238,14 +238,20 @@ bool pu_elf_has_code(const struct pu_elf *elf)
 	return !names_code;
 }
 
-bool pu_elf_load_section(struct pu_elf *elf, size_t index)
+/* Only a mirror can fail to give bytes that are within the file. */
+static const uint8_t *load(struct pu_elf *elf, uint64_t offset, uint64_t size)
 {
-	return index < elf->section_count &&
-	       pu_image_range(&elf->image, elf->sections[index].file_offset,
-			      elf->sections[index].size);
+	const uint8_t *bytes = pu_image_range(&elf->image, offset, size);
+
+	if (!bytes && pu_image_contains(&elf->image, offset, size) &&
+	    !atomic_exchange(&elf->has_changed, true))
+		pu_log(elf->context, PU_LOG_WARNING,
+		       "%s changed while it was in use; what had not been read of it is lost",
+		       elf->path);
+	return bytes;
 }
 
-/* libelf would do this under the handle's lock, with no limit, and before 0.189 without zstd. */
+/* libelf would do this on one thread at a time, with no limit, and before 0.189 without zstd. */
 static enum pu_status decompress(const struct pu_elf *elf, struct pu_elf_section *section,
 				 const uint8_t *bytes)
 {
@@ -282,8 +288,7 @@ static void report_decompression(const struct pu_elf *elf, const char *name, enu
 bool pu_elf_section(struct pu_elf *elf, const char *name, struct pu_section *section)
 {
 	struct pu_elf_section *found = find_section(elf, name);
-	const uint8_t *bytes =
-		found ? pu_image_range(&elf->image, found->file_offset, found->size) : NULL;
+	const uint8_t *bytes = found ? load(elf, found->file_offset, found->size) : NULL;
 
 	if (!bytes)
 		return false;
@@ -328,7 +333,7 @@ static bool segment_bytes(struct pu_elf *elf, const struct pu_segment *segment, 
 		return false;
 	size = PU_MIN(size, segment->file_size - skipped);
 	size = PU_MIN(size, elf->image.size - offset);
-	bytes = size ? pu_image_range(&elf->image, offset, size) : NULL;
+	bytes = size ? load(elf, offset, size) : NULL;
 	if (bytes)
 		*section = (struct pu_section){ bytes, size, vaddr };
 	return bytes;

@@ -31,10 +31,7 @@ struct pu_elf {
 	const struct pu_segment *segments;
 	size_t segment_count;
 
-	/*
-	 * libelf does not lock: hold `lock` to use this. It sees the headers, and the sections that
-	 * have been loaded. The functions below need neither.
-	 */
+	/* libelf does not lock: hold `lock` to use this. It sees only the headers and the notes. */
 	Elf *handle;
 	pthread_mutex_t lock;
 
@@ -42,6 +39,7 @@ struct pu_elf {
 	struct pu_image image;
 	struct pu_elf_section *sections;
 	size_t section_count;
+	atomic_bool has_changed; /* The user has been told that the file changed under us. */
 };
 
 /*
@@ -61,9 +59,6 @@ bool pu_elf_has_section(const struct pu_elf *elf, const char *name);
 
 /* False for a separate debug file, which keeps the code's addresses but not its bytes. */
 bool pu_elf_has_code(const struct pu_elf *elf);
-
-/* Makes a section visible through `handle`. False if its bytes cannot be read. */
-bool pu_elf_load_section(struct pu_elf *elf, size_t index);
 
 /* Decompressed if need be. False if the section is absent, empty or has no bytes in this file. */
 bool pu_elf_section(struct pu_elf *elf, const char *name, struct pu_section *section);

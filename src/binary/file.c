@@ -212,6 +212,33 @@ size_t pu_read_system_file(char *buffer, size_t size, const char *format, ...)
 	return length;
 }
 
+size_t pu_read_process(int32_t pid, void *buffer, size_t size, uint64_t address)
+{
+	char path[32];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+	fd = open(path, READ);
+	if (fd < 0)
+		return 0;
+	size = pu_read_at(fd, buffer, size, address);
+	close(fd);
+	return size;
+}
+
+bool pu_file_is_in_shared_folder(const struct pu_file *file, size_t skipped)
+{
+	char folder[PATH_MAX];
+	struct stat status;
+
+	for (const char *slash = file->path + skipped; (slash = strchr(slash, '/')); slash++) {
+		snprintf(folder, sizeof(folder), "%.*s", (int)(slash + 1 - file->path), file->path);
+		if (stat(folder, &status) != 0 || status.st_mode & (S_IWGRP | S_IWOTH))
+			return true;
+	}
+	return false;
+}
+
 const char *pu_path_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

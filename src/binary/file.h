@@ -39,10 +39,18 @@ size_t pu_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 PU_PRINTF(3, 4)
 size_t pu_read_system_file(char *buffer, size_t size, const char *format, ...);
 
+/* Returns how many bytes of a process's memory there were, or 0 if we may not read it. */
+size_t pu_read_process(int32_t pid, void *buffer, size_t size, uint64_t address);
+
+/* Whether others than its owner can write to a folder on the path, past `skipped` bytes of it. */
+bool pu_file_is_in_shared_folder(const struct pu_file *file, size_t skipped);
+
 /* The last part of a path. */
 const char *pu_path_name(const char *path);
 
+#define PU_SECOND INT64_C(1000000000)
+
 static inline int64_t pu_nanoseconds(struct timespec time)
 {
-	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
+	return (int64_t)((uint64_t)time.tv_sec * PU_SECOND + time.tv_nsec);
 }

@@ -109,14 +109,9 @@ static bool fill_run(struct pu_image *image, size_t first, size_t end)
 	return is_read;
 }
 
-static bool is_within(const struct pu_image *image, uint64_t offset, uint64_t size)
-{
-	return offset <= image->size && size <= image->size - offset;
-}
-
 const uint8_t *pu_image_range(struct pu_image *image, uint64_t offset, uint64_t size)
 {
-	if (!is_within(image, offset, size))
+	if (!pu_image_contains(image, offset, size))
 		return NULL;
 	if (image->kind == PU_IMAGE_MIRRORED) {
 		size_t end = (offset + size + CHUNK_SIZE - 1) / CHUNK_SIZE;
@@ -132,7 +127,7 @@ bool pu_image_copy(struct pu_image *image, uint64_t offset, void *buffer, size_t
 {
 	bool is_read;
 
-	if (!is_within(image, offset, size))
+	if (!pu_image_contains(image, offset, size))
 		return false;
 	if (image->kind != PU_IMAGE_MIRRORED) {
 		memcpy(buffer, image->bytes + offset, size);

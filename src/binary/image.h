@@ -1,9 +1,9 @@
 /*
  * The bytes of a file, at one address for as long as the image lasts.
  *
- * Ordinarily the file is mapped, which needs no descriptor. But a mapped file that is truncated
- * raises SIGBUS, and one that is overwritten changes under its reader, and over a long live capture
- * both happen. So there the image is a mirror: anonymous memory, filled as parts are asked for.
+ * A mapped file is the cheapest, and needs no descriptor. But one that is truncated raises SIGBUS,
+ * and one that is overwritten changes under its reader. A mirror is safe from both: it is anonymous
+ * memory, filled as parts are asked for.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ enum pu_image_kind { PU_IMAGE_MAPPED, PU_IMAGE_MIRRORED, PU_IMAGE_ALLOCATED, PU_
 
 struct pu_image {
 	enum pu_image_kind kind;
-	uint8_t *bytes; /* Writable unless borrowed, as libelf decompresses in place. */
+	uint8_t *bytes; /* Writable unless borrowed, as elf_memory() asks. */
 	size_t size;
 
 	/* For a mirror: */
@@ -31,6 +31,11 @@ struct pu_image {
 /* The descriptor stays the caller's. On failure errno says why, and there is nothing to destroy. */
 bool pu_image_init(struct pu_image *image, const struct pu_file *file, bool is_mirrored);
 void pu_image_destroy(struct pu_image *image);
+
+static inline bool pu_image_contains(const struct pu_image *image, uint64_t offset, uint64_t size)
+{
+	return offset <= image->size && size <= image->size - offset;
+}
 
 /* The bytes of a range, or NULL if it is out of bounds or can no longer be read. Any thread. */
 const uint8_t *pu_image_range(struct pu_image *image, uint64_t offset, uint64_t size);

@@ -3,10 +3,12 @@
 #include "binary/jit_files.h"
 #include "binary/search.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <time.h>
 
-#define SECOND 1000000000ULL
+#define MAX_SEARCH_INTERVAL (PU_SECOND / 4)
 
 bool pu_mmap_is_jitdump(const struct pu_mmap *mmap)
 {
@@ -31,7 +33,7 @@ bool pu_jit_attach_dump(struct pu_binary *binary, const struct pu_mmap *mmap, ui
 	if (!jit->dump_path) {
 		jit->dump_path = strdup(path);
 		jit->announced_at = time;
-		jit->looked_at = 0;
+		jit->last_look_at = jit->next_search_at = 0;
 		if (jit->catalog->is_live)
 			pu_jit_open_files(jit);
 	}
@@ -57,38 +59,61 @@ static uint64_t dump_time(const struct pu_jit *jit, uint64_t time)
 	is_same_clock = header->clock_id == (dump->has_counter_times ? -1 : CLOCK_MONOTONIC);
 	if (is_convertible && is_same_clock)
 		return time;
-	if (!is_convertible || !jit->announced_at)
+	if (!is_convertible)
 		return UINT64_MAX;
+	/* For a process that was already running, all we know is that both count from the boot. */
+	if (!jit->announced_at)
+		return time < dump->first_time ? UINT64_MAX : time;
 	/* V8 and CPython put the time of day in the header, so there the first record must do. */
-	started_at = dump->first_time - dump->header_time < 3600 * SECOND ? dump->header_time :
-									    dump->first_time;
+	started_at = dump->first_time - dump->header_time < 3600 * PU_SECOND ? dump->header_time :
+									       dump->first_time;
 	return started_at + (time - PU_MIN(time, jit->announced_at));
 }
 
-static const struct pu_jit_code *look_up(const struct pu_jit *jit, uint64_t address, uint64_t time,
-					 bool *is_timeless)
+static struct pu_jit_function *look_up(const struct pu_jit *jit, uint64_t address, uint64_t time,
+				       bool *is_timeless)
 {
-	const struct pu_jit_function *function =
+	struct pu_jit_function *function =
 		pu_jit_index_find(&jit->dump.functions, address, dump_time(jit, time), is_timeless);
 	bool is_only;
 
 	if (!function)
 		function = pu_jit_index_find(&jit->map.functions, address, 0, &is_only);
-	*is_timeless &= !pu_jit_may_grow(jit);
-	return function ? &function->code : NULL;
+	if (!function)
+		function = pu_jit_index_find(&jit->twins, address, 0, &is_only);
+	*is_timeless &= jit->is_final;
+	return function;
 }
 
-/* Growing files are looked at once per tick of the kernel's clock, and others only once. */
+static bool is_running(const struct pu_jit *jit)
+{
+	return pu_catalog_is_unfinished(jit->catalog) && jit->catalog->is_this_machine &&
+	       jit->pid > 0 && (kill(jit->pid, 0) == 0 || errno == EPERM);
+}
+
+/*
+ * The files of a running process are read once per tick of the kernel's clock, and those that it
+ * lacks are searched for ever less often. Returns whether there can be no news just now.
+ */
 static bool catch_up(struct pu_jit *jit)
 {
-	struct timespec now = { .tv_sec = 1 };
+	struct timespec clock;
+	int64_t now;
 
-	if (pu_jit_may_grow(jit))
-		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	if (jit->looked_at == pu_nanoseconds(now))
+	if (jit->is_final && jit->last_look_at)
+		return true;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
+	now = pu_nanoseconds(clock);
+	if (now == jit->last_look_at)
 		return false;
-	jit->looked_at = pu_nanoseconds(now);
-	pu_jit_open_files(jit);
+	jit->last_look_at = now;
+	if (!jit->first_look_at)
+		jit->first_look_at = now;
+	jit->is_final = jit->is_final || !is_running(jit);
+	if (jit->is_final || now >= jit->next_search_at) {
+		jit->next_search_at = now + PU_MIN(now - jit->first_look_at, MAX_SEARCH_INTERVAL);
+		pu_jit_open_files(jit);
+	}
 	pu_jit_read(jit);
 	return true;
 }
@@ -97,16 +122,22 @@ const struct pu_jit_code *pu_jit_find(struct pu_binary *binary, uint64_t address
 				      bool *is_timeless)
 {
 	struct pu_jit *jit = pu_entry_of(binary)->jit;
-	const struct pu_jit_code *code;
+	struct pu_jit_function *function;
 	bool is_fresh;
 
 	pthread_mutex_lock(&jit->lock);
 	is_fresh = catch_up(jit);
-	code = look_up(jit, address, time, is_timeless);
-	if (!code && !is_fresh) {
+	function = look_up(jit, address, time, is_timeless);
+	if (!function && !is_fresh) {
 		pu_jit_read(jit);
-		code = look_up(jit, address, time, is_timeless);
+		function = look_up(jit, address, time, is_timeless);
+	}
+	if (jit->catalog->is_live) {
+		if (function)
+			pu_jit_copy_code(jit, function);
+		else
+			function = pu_jit_find_twin(jit, address);
 	}
 	pthread_mutex_unlock(&jit->lock);
-	return code;
+	return function ? &function->code : NULL;
 }

@@ -5,9 +5,9 @@
 
 /* One function. It lasts as long as its binary. */
 struct pu_jit_code {
-	uint64_t start, size; /* At run time. */
-	const char *name;
-	const uint8_t *code;	    /* `size` bytes, or NULL if only a perf map describes it. */
+	uint64_t start, size;	    /* At run time. */
+	const char *name;	    /* "" if its runtime gives none, or has yet to. */
+	const uint8_t *code;	    /* `size` bytes, or NULL if they are not known. */
 	struct pu_section eh_frame; /* With its run-time address. Empty if there is none. */
 	bool swap;
 };

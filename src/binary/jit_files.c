@@ -56,6 +56,7 @@ void pu_jit_free(struct pu_jit *jit)
 		return;
 	destroy(&jit->map);
 	destroy(&jit->dump);
+	pu_jit_index_free(&jit->twins);
 	pu_map_free(&jit->parser.by_code_index);
 	free(jit->dump_path);
 	free(jit);
@@ -69,14 +70,14 @@ static bool started_in_time(const struct pu_jit *jit)
 	const char *field;
 	char text[1024];
 
-	if (!header || !header->finished_at)
+	if (pu_catalog_is_unfinished(jit->catalog))
 		return true;
 	pu_read_system_file(text, sizeof(text), "/proc/%d/stat", jit->pid);
 	field = strrchr(text, ')');
 	for (int i = NAME_FIELD; field && i < START_TIME_FIELD; i++)
 		field = strchr(field + 1, ' ');
 	return field &&
-	       pu_boot_time() + strtoll(field, NULL, 10) * (1000000000 / sysconf(_SC_CLK_TCK)) <=
+	       pu_boot_time() + strtoll(field, NULL, 10) * (PU_SECOND / sysconf(_SC_CLK_TCK)) <=
 		       header->finished_at;
 }
 
@@ -92,7 +93,7 @@ static struct process look_up_process(const struct pu_jit *jit)
 	    !started_in_time(jit))
 		return process;
 	pu_process_root(jit->pid, process.root);
-	if ((field = strstr(text, "\nUid:")) && (jit->catalog->is_live || !header)) {
+	if ((field = strstr(text, "\nUid:")) && pu_catalog_is_unfinished(jit->catalog)) {
 		strtoul(field + strlen("\nUid:"), &field, 10); /* The real user precedes. */
 		process.user = strtoul(field, NULL, 10);
 	}
@@ -102,26 +103,50 @@ static struct process look_up_process(const struct pu_jit *jit)
 	return process;
 }
 
-/* Anyone can make a file in /tmp, and so put names of their choice in another user's profile. */
-static bool has_trusted_owner(const struct pu_jit *jit, const struct process *process,
-			      const struct pu_file *found)
+/* Whether a user whom we do not trust owns the file, or the link that leads to it. */
+static bool find_stranger(const struct process *process, const struct pu_file *found,
+			  uid_t *stranger)
 {
-	struct pu_context *context = jit->catalog->context;
-	uid_t owner = found->status.st_uid;
+	struct stat link;
+	uid_t owners[] = { found->status.st_uid, lstat(found->path, &link) == 0 ? link.st_uid : 0 };
 
-	if (context->options.flags & PU_ANY_OWNER || !owner || owner == geteuid() ||
-	    owner == process->user)
-		return true;
-	pu_log(context, PU_LOG_WARNING,
-	       "%s is not used, as it belongs to another user (%u); --force accepts it",
-	       found->path, owner);
+	for (size_t i = 0; i < PU_COUNT(owners); i++) {
+		*stranger = owners[i];
+		if (*stranger && *stranger != geteuid() && *stranger != process->user)
+			return true;
+	}
 	return false;
 }
 
-static bool open_in_binary_dirs(const struct pu_options *options, const char *path,
-				struct pu_file *found)
+/* Anyone can make a file in /tmp, and so put names of their choice in another user's profile. */
+static bool is_trusted(const struct pu_jit *jit, const struct process *process,
+		       const struct pu_file *found, const char *root)
 {
-	for (const char *const *folder = options->binary_dirs; *folder; folder++)
+	struct pu_context *context = jit->catalog->context;
+	uid_t stranger;
+
+	if (context->options.flags & PU_ANY_OWNER || !find_stranger(process, found, &stranger) ||
+	    !pu_file_is_in_shared_folder(found, root ? strlen(root) : 0))
+		return true;
+	pu_log(context, PU_LOG_WARNING,
+	       "%s is not used, as it is in a shared folder and belongs to another user (%u); "
+	       "--force accepts it",
+	       found->path, stranger);
+	return false;
+}
+
+/* Tells the folder of the process or of the user that the file is under, or NULL. */
+static bool find_file(const struct pu_options *options, const struct process *process,
+		      const char *path, const char *own_path, struct pu_file *found,
+		      const char **root)
+{
+	*root = process->root;
+	if (**root && pu_file_open(found, *root, "%s", own_path))
+		return true;
+	*root = options->symfs;
+	if (pu_file_open(found, *root, "%s", path))
+		return true;
+	for (const char *const *folder = options->binary_dirs; (*root = *folder); folder++)
 		if (pu_file_open(found, NULL, "%s/%s", *folder, pu_path_name(path)))
 			return true;
 	return false;
@@ -131,17 +156,15 @@ static bool open_in_binary_dirs(const struct pu_options *options, const char *pa
 static void open_file(struct pu_jit *jit, struct pu_jit_file *file, const struct process *process,
 		      const char *path, const char *own_path)
 {
-	const struct pu_options *options = &jit->catalog->context->options;
 	struct pu_file found;
+	const char *root;
 
-	if (!(*process->root && pu_file_open(&found, process->root, "%s", own_path)) &&
-	    !pu_file_open(&found, options->symfs, "%s", path) &&
-	    !open_in_binary_dirs(options, path, &found))
+	if (!find_file(&jit->catalog->context->options, process, path, own_path, &found, &root))
 		return;
 	file->fd = found.fd;
 	file->device = found.status.st_dev;
 	file->inode = found.status.st_ino;
-	if (!has_trusted_owner(jit, process, &found))
+	if (!is_trusted(jit, process, &found, root))
 		finish(file);
 	else if (!(file->path = strdup(found.path)))
 		pu_out_of_memory(jit->catalog->context);
@@ -176,8 +199,8 @@ static enum pu_status parse(struct pu_jit *jit, struct pu_jit_file *file, void *
 	const struct pu_header *header = jit->catalog->header;
 
 	if (file == &jit->map)
-		return pu_perf_map_parse(&file->functions, block, size,
-					 is_at_end && !pu_jit_may_grow(jit), used);
+		return pu_perf_map_parse(&file->functions, block, size, is_at_end && jit->is_final,
+					 used);
 	return pu_jitdump_parse(&jit->parser, &file->functions,
 				header ? &header->time_conversion : &none, block, size, used);
 }
@@ -223,6 +246,18 @@ static enum pu_status read_news(struct pu_jit *jit, struct pu_jit_file *file)
 	return status;
 }
 
+static bool may_read_again(struct pu_jit *jit, struct pu_jit_file *file)
+{
+	if (file->fd < 0) /* It may yet be announced. */
+		return true;
+	if (jit->is_final)
+		return false;
+	/* Only a live capture learns when to close it. */
+	file->is_kept = file->is_kept || jit->catalog->is_live ||
+			pu_catalog_may_keep_descriptor(jit->catalog);
+	return file->is_kept;
+}
+
 static void read_file(struct pu_jit *jit, struct pu_jit_file *file)
 {
 	struct pu_context *context = jit->catalog->context;
@@ -235,7 +270,7 @@ static void read_file(struct pu_jit *jit, struct pu_jit_file *file)
 		       "%s is used only up to byte %" PRIu64 ", where it %s", file->path,
 		       file->offset,
 		       status == PU_ERR_MALFORMED ? "is damaged" : "passes a limit on size");
-	if (status != PU_OK || (file->fd >= 0 && !pu_jit_may_grow(jit)))
+	if (status != PU_OK || !may_read_again(jit, file))
 		finish(file);
 }
 

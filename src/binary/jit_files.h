@@ -13,6 +13,7 @@ struct pu_jit_file {
 	ino_t inode;
 	int fd; /* -1 if closed. */
 	uint64_t offset;
+	bool is_kept;	  /* Open, for what its runtime will add. */
 	bool is_finished; /* It is refused, damaged or read to its end for good. */
 	PU_ARRAY(void *) blocks;
 	struct pu_jit_index functions;
@@ -23,6 +24,7 @@ struct pu_jitdump {
 	bool has_header, swap, has_counter_times;
 	uint64_t header_time, first_time;
 	struct pu_jit_function next; /* What has been said of the next function to be loaded. */
+	const struct pu_jit_function *latest; /* To have been loaded, or NULL. */
 	struct pu_map by_code_index;
 };
 
@@ -34,7 +36,11 @@ struct pu_jit {
 	struct pu_jitdump parser;
 	char *dump_path;       /* As it was announced, or NULL. */
 	uint64_t announced_at; /* On the recording's clock; 0 if that was before the recording. */
-	int64_t looked_at;     /* When the files were last looked at; 0 if never. */
+
+	/* While the process runs, its files appear and grow. Times are on the monotonic clock. */
+	bool is_final;
+	int64_t first_look_at, last_look_at, next_search_at; /* 0 before the first look. */
+	struct pu_jit_index twins; /* Nameless copies of a function that the jitdump has. */
 };
 
 /*
@@ -47,19 +53,26 @@ enum pu_status pu_jitdump_parse(struct pu_jitdump *dump, struct pu_jit_index *fu
 				const struct pu_time_conversion *conversion, const uint8_t *bytes,
 				size_t size, size_t *used);
 
+/* For its PC-relative pointers, a function's table lies after its code, padded to 8 bytes. */
+static inline uint64_t pu_jit_eh_frame_address(const struct pu_jit_code *code)
+{
+	return code->start + ((code->size + 7) & ~7ULL);
+}
+
 /* Returns NULL if memory has run out. */
 struct pu_jit *pu_jit_new(struct pu_catalog *catalog, int32_t pid);
 void pu_jit_free(struct pu_jit *jit);
 
-/* Without a recording, the caller is sampling processes that still run. */
-static inline bool pu_jit_may_grow(const struct pu_jit *jit)
-{
-	return jit->catalog->is_live || !jit->catalog->header;
-}
-
 /* One opens the files that have appeared, and one reads what is new. The caller holds the lock. */
 void pu_jit_open_files(struct pu_jit *jit);
 void pu_jit_read(struct pu_jit *jit);
+
+/*
+ * In a live capture, these read from the process what its files do not yet say. The first gives a
+ * function of the perf map its code. The second returns NULL if there is no twin at the address.
+ */
+void pu_jit_copy_code(struct pu_jit *jit, struct pu_jit_function *function);
+struct pu_jit_function *pu_jit_find_twin(struct pu_jit *jit, uint64_t address);
 
 /* For when the process has gone. */
 void pu_jit_close_files(struct pu_jit *jit);

@@ -12,8 +12,8 @@ static uint64_t cell_of(uint64_t address, unsigned grid)
 	return address >> (FINEST_CELL_BITS + BITS_PER_GRID * grid);
 }
 
-const struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
-					       const struct pu_jit_function *function)
+struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
+					 const struct pu_jit_function *function)
 {
 	struct pu_jit_function *added = pu_arena_alloc(&index->arena, sizeof(*added));
 	uint64_t start = function->code.start;
@@ -38,18 +38,17 @@ const struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
 	return added;
 }
 
-const struct pu_jit_function *pu_jit_index_find(const struct pu_jit_index *index, uint64_t address,
-						uint64_t time, bool *is_only)
+struct pu_jit_function *pu_jit_index_find(const struct pu_jit_index *index, uint64_t address,
+					  uint64_t time, bool *is_only)
 {
-	const struct pu_jit_function *current = NULL;
-	const struct pu_jit_function *first = NULL;
+	struct pu_jit_function *current = NULL;
+	struct pu_jit_function *first = NULL;
 	size_t matches = 0;
 
 	for (uint32_t grids = index->grids; grids; grids &= grids - 1) {
 		unsigned grid = pu_lowest_bit(grids);
 		uint64_t cell = cell_of(address, grid);
-		const struct pu_jit_function *function =
-			pu_map_get_pointer(&index->cells, grid, cell);
+		struct pu_jit_function *function = pu_map_get_pointer(&index->cells, grid, cell);
 
 		for (size_t steps = 0; function; function = function->older[cell % 2]) {
 			if (++steps > MAX_STEPS) {

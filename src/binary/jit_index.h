@@ -13,11 +13,11 @@ struct pu_jit_function {
 	struct pu_jit_code code;
 	uint64_t time;	 /* When it was loaded, on its file's clock. */
 	uint64_t number; /* Later ones have higher numbers. */
-	/* The entries of its DEBUG_INFO record, which give addresses as if it began at line_base.
-	 */
+	/* The entries of its DEBUG_INFO record, with addresses as if it began at line_base. */
 	const uint8_t *lines;
 	size_t lines_size;
 	uint64_t line_base;
+	bool is_code_sought;		  /* In the process's memory. */
 	struct pu_jit_function *older[2]; /* In its even cell and in its odd cell. */
 };
 
@@ -29,14 +29,14 @@ struct pu_jit_index {
 };
 
 /* Adds a copy of a function that has a size. Returns NULL if memory has run out. */
-const struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
-					       const struct pu_jit_function *function);
+struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
+					 const struct pu_jit_function *function);
 
 /*
  * Of the functions that have been at an address, the last one loaded by `time`; or else the first,
  * since some runtimes announce code after it has started to run.
  */
-const struct pu_jit_function *pu_jit_index_find(const struct pu_jit_index *index, uint64_t address,
-						uint64_t time, bool *is_only);
+struct pu_jit_function *pu_jit_index_find(const struct pu_jit_index *index, uint64_t address,
+					  uint64_t time, bool *is_only);
 
 void pu_jit_index_free(struct pu_jit_index *index);

@@ -46,10 +46,8 @@ static enum pu_status add(struct pu_jitdump *dump, struct pu_jit_index *function
 
 	if (!function->code.size)
 		return PU_OK;
-	/* For its PC-relative pointers, the table lies after the code, at a multiple of 8 from it.
-	 */
-	function->code.eh_frame.vaddr = function->code.start + ((function->code.size + 7) & ~7ULL);
-	added = pu_jit_index_add(functions, function);
+	function->code.eh_frame.vaddr = pu_jit_eh_frame_address(&function->code);
+	dump->latest = added = pu_jit_index_add(functions, function);
 	return added && pu_map_put_pointer(&dump->by_code_index, code_index, 0, added) ?
 		       PU_OK :
 		       PU_ERR_NOMEM;

@@ -89,28 +89,7 @@ int64_t pu_boot_time(void)
 
 static bool ended_in_this_boot(const struct pu_catalog *catalog)
 {
-	return !catalog->header || !catalog->header->finished_at ||
-	       catalog->header->finished_at > pu_boot_time();
-}
-
-bool pu_is_running_kernel(struct pu_catalog *catalog)
-{
-	struct pu_build_id recorded, running;
-	const char *release;
-	struct utsname host;
-
-	if (!catalog->header || catalog->is_live)
-		return true;
-	recorded = recorded_kernel_id(catalog);
-	running = running_kernel_id();
-	if (recorded.size && running.size)
-		return pu_build_id_equal(&recorded, &running);
-	/* A killed perf writes no features, so nothing names its machine or its kernel. */
-	release = catalog->header->public.os_release;
-	if (!release || !*release)
-		return false;
-	return !catalog->is_other_machine && uname(&host) == 0 &&
-	       strcmp(release, host.release) == 0;
+	return pu_catalog_is_unfinished(catalog) || catalog->header->finished_at > pu_boot_time();
 }
 
 /*
@@ -165,6 +144,59 @@ static bool is_at_recorded_address(struct pu_catalog *catalog, int fd)
 	return kernel && kernel->binary.reference_address &&
 	       early_address(fd, kernel->binary.reference_symbol) ==
 		       kernel->binary.reference_address;
+}
+
+static bool has_first_file(struct pu_catalog *catalog)
+{
+	const struct pu_entry *first;
+	struct pu_file file;
+	bool is_same;
+
+	pthread_mutex_lock(&catalog->lock);
+	first = catalog->first_file;
+	pthread_mutex_unlock(&catalog->lock);
+	if (!first || !pu_file_open(&file, NULL, "%s", first->path))
+		return false;
+	is_same = pu_is_same_inode(&first->identity, &file);
+	pu_file_close(&file);
+	return is_same;
+}
+
+/* A killed perf names neither its machine nor its kernel, but its inodes and addresses are ours. */
+static bool looks_like_this_boot(struct pu_catalog *catalog)
+{
+	const struct pu_entry *kernel = kernel_of(catalog);
+	bool is_same;
+	int fd;
+
+	if (!ended_in_this_boot(catalog) || !has_first_file(catalog))
+		return false;
+	if (!kernel || !kernel->binary.reference_address)
+		return true;
+	fd = pu_open_running_kallsyms();
+	is_same = fd >= 0 && is_at_recorded_address(catalog, fd);
+	if (fd >= 0)
+		close(fd);
+	return is_same;
+}
+
+bool pu_is_running_kernel(struct pu_catalog *catalog)
+{
+	struct pu_build_id recorded, running;
+	const char *release;
+	struct utsname host;
+
+	if (!catalog->header || catalog->is_live)
+		return true;
+	recorded = recorded_kernel_id(catalog);
+	running = running_kernel_id();
+	if (recorded.size && running.size)
+		return pu_build_id_equal(&recorded, &running);
+	release = catalog->header->public.os_release;
+	if (!release || !*release)
+		return !catalog->is_other_machine && looks_like_this_boot(catalog);
+	return !catalog->is_other_machine && uname(&host) == 0 &&
+	       strcmp(release, host.release) == 0;
 }
 
 static int open_named_copy(struct pu_catalog *catalog)
@@ -232,9 +264,14 @@ int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot)
 		fd = is_named ? open_named_copy(catalog) : open_copy(catalog);
 	if (fd < 0 && is_running)
 		fd = pu_open_running_kallsyms();
-	if (fd < 0 && !is_named && !atomic_exchange(&catalog->lacks_kallsyms, true))
-		report_no_kallsyms(catalog, is_running);
 	note_reader(catalog, binary);
 	*same_boot = fd >= 0 && is_at_recorded_address(catalog, fd);
+	if (fd < 0 && !is_named && !atomic_exchange(&catalog->has_told_of_kallsyms, true))
+		report_no_kallsyms(catalog, is_running);
+	if (fd >= 0 && is_named && !*same_boot &&
+	    !atomic_exchange(&catalog->has_told_of_kallsyms, true))
+		pu_log(catalog->context, PU_LOG_NOTE,
+		       "trusting %s to be of the recorded kernel, which its addresses do not prove",
+		       catalog->context->options.kallsyms);
 	return fd;
 }

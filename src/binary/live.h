@@ -15,8 +15,7 @@ enum { PU_ROOT_SIZE = 32 };
  */
 bool pu_live_hold(struct pu_entry *entry, const struct pu_mmap *mmap);
 
-/* The file that is held, or NULL. It then lasts as long as the entry. The id may be known without
- * it. */
+/* The file that is held, which then lasts as long as the entry, or NULL; and any id that it had. */
 struct pu_elf *pu_live_claim(struct pu_entry *entry, struct pu_build_id *id);
 
 /* The root of a process that maps the file. False unless the capture is live. */

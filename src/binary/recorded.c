@@ -121,15 +121,28 @@ static const char *evidence_in_contents(const struct pu_entry *entry, const stru
 	return "its segments differ from those on the recorded machine";
 }
 
+static bool was_modified_since(const struct pu_catalog *catalog, const struct pu_file *file)
+{
+	/* An mtime can be set to the future, and a ctime changes with a mere chmod or link. */
+	int64_t modified_at =
+		PU_MIN(pu_nanoseconds(file->status.st_mtim), pu_nanoseconds(file->status.st_ctim));
+	int64_t finished_at;
+
+	if (pu_catalog_is_unfinished(catalog))
+		return false;
+	finished_at = catalog->header->finished_at;
+	/* scp and tar round the recording's time down to seconds, and zip to every other one. */
+	return modified_at - (finished_at % PU_SECOND ? 0 : 2 * PU_SECOND) > finished_at;
+}
+
 static const char *evidence_in_inode(const struct file_search *wanted, const struct pu_file *file)
 {
 	const struct pu_entry *entry = wanted->search.entry;
 	const struct pu_catalog *catalog = entry->catalog;
-	int64_t finished_at = catalog->header ? catalog->header->finished_at : 0;
 
 	if (wanted->is_deleted)
 		return "that was deleted, and this has taken its place";
-	if (finished_at && pu_nanoseconds(file->status.st_mtim) > finished_at)
+	if (was_modified_since(catalog, file))
 		return "it was modified after the recording";
 	if (!catalog->is_other_machine && pu_is_other_inode(&entry->identity, file))
 		return "it has been replaced since it was mapped";
@@ -188,7 +201,7 @@ static void report_missing(struct file_search *wanted, const char *path, const c
 static bool try_recorded_path(struct file_search *wanted)
 {
 	struct pu_entry *entry = wanted->search.entry;
-	const struct pu_catalog *catalog = entry->catalog;
+	struct pu_catalog *catalog = entry->catalog;
 	const char *symfs = catalog->context->options.symfs;
 	bool is_same_inode, was_replaced, is_right;
 	const char *evidence = NULL;
@@ -203,7 +216,7 @@ static bool try_recorded_path(struct file_search *wanted)
 		evidence = evidence_in_inode(wanted, &file);
 	is_same_inode = entry->identity.inode == file.status.st_ino;
 	was_replaced = !symfs && was_replaced_while_recording(wanted, &file);
-	elf = pu_elf_open(catalog->context, &file, catalog->is_live);
+	elf = pu_open_elf(catalog, &file);
 	if (!elf || !pu_elf_has_code(elf)) {
 		pu_entry_fail(entry, PU_BINARY_DAMAGED, "%s %s", file.path,
 			      elf ? "is a debug file, with no code" : "is not a sound ELF file");
@@ -220,18 +233,21 @@ static bool try_recorded_path(struct file_search *wanted)
 	return is_right && pu_try_elf(&wanted->search, elf);
 }
 
+static bool try_copy_by_name(struct file_search *wanted)
+{
+	return pu_try_name(&wanted->search, wanted->path);
+}
+
 static bool try_by_build_id(struct file_search *wanted)
 {
 	struct pu_search *search = &wanted->search;
 
 	if (try_recorded_path(wanted))
 		return true;
-	if (wanted->is_id_misleading) {
-		search->entry->build_id = (struct pu_build_id){ 0 };
+	if (wanted->is_id_misleading)
 		return false;
-	}
-	return pu_try_caches(search, "elf") || pu_try_name(search, wanted->path) ||
-	       pu_try_folders(search) || pu_try_debuginfod(search);
+	return pu_try_caches(search, "elf") || try_copy_by_name(wanted) || pu_try_folders(search) ||
+	       pu_try_debuginfod(search);
 }
 
 void pu_report_trusted(const struct pu_entry *entry, const struct pu_elf *elf)
@@ -254,28 +270,28 @@ static bool try_archived_version(struct file_search *wanted, const char *symfs)
 	       pu_try_file(&wanted->search, &file);
 }
 
-static void try_without_build_id(struct file_search *wanted)
+/* Returns whether what it found is a copy that the user pointed to. */
+static bool try_without_build_id(struct file_search *wanted)
 {
-	struct pu_search *search = &wanted->search;
-	const struct pu_catalog *catalog = search->entry->catalog;
+	const struct pu_catalog *catalog = wanted->search.entry->catalog;
 	const char *symfs = catalog->context->options.symfs;
-	bool is_copy;
 
 	if (symfs)
-		is_copy = try_archived_version(wanted, symfs) || try_recorded_path(wanted) ||
-			  pu_try_name(search, wanted->path);
-	else if (catalog->is_this_machine)
-		is_copy = !try_recorded_path(wanted) && pu_try_name(search, wanted->path);
-	else if (!(is_copy = pu_try_name(search, wanted->path)))
-		try_recorded_path(
-			wanted); /* The user's copy is likelier than one that shares the path. */
-	if (is_copy && catalog->header)
-		pu_report_trusted(search->entry, search->found);
+		return try_archived_version(wanted, symfs) || try_recorded_path(wanted) ||
+		       try_copy_by_name(wanted);
+	if (catalog->is_this_machine)
+		return !try_recorded_path(wanted) && try_copy_by_name(wanted);
+	/* The user's copy is likelier than a file of another machine that shares the path. */
+	if (try_copy_by_name(wanted))
+		return true;
+	try_recorded_path(wanted);
+	return false;
 }
 
 struct pu_elf *pu_search_binary(struct pu_entry *entry)
 {
 	struct file_search wanted = { .search = { .entry = entry, .accepts = is_plausible } };
+	bool is_trusted = false;
 
 	wanted.is_deleted = pu_strip_deleted(entry->path, wanted.path);
 	if (!entry->build_id.size) {
@@ -287,6 +303,12 @@ struct pu_elf *pu_search_binary(struct pu_entry *entry)
 	if (entry->build_id.size)
 		entry->is_found_by_id = try_by_build_id(&wanted);
 	else
-		try_without_build_id(&wanted);
+		is_trusted = try_without_build_id(&wanted);
+	if (wanted.is_id_misleading) {
+		entry->build_id = wanted.search.id = (struct pu_build_id){ 0 };
+		is_trusted = try_copy_by_name(&wanted);
+	}
+	if (is_trusted && entry->catalog->header)
+		pu_report_trusted(entry, wanted.search.found);
 	return wanted.search.found;
 }

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MAX_CHEAP_MIRROR_SIZE = 1 << 20 };
+
 static bool is_wanted(struct pu_search *search, struct pu_elf *elf)
 {
 	if (search->id.size && !pu_build_id_equal(&search->id, &elf->build_id))
@@ -21,16 +23,26 @@ bool pu_try_elf(struct pu_search *search, struct pu_elf *elf)
 		pu_elf_close(elf);
 		return false;
 	}
-	pu_image_hold(&elf->image, -1);
+	if (search->entry->catalog->is_live) /* There the mappings decide what stays open. */
+		pu_image_hold(&elf->image, -1);
 	search->found = elf;
 	return true;
 }
 
+struct pu_elf *pu_open_elf(struct pu_catalog *catalog, struct pu_file *file)
+{
+	/* A finished recording is read in moments, too few to be worth copying a large file. */
+	bool wants_mirror =
+		pu_catalog_is_unfinished(catalog) || file->status.st_size <= MAX_CHEAP_MIRROR_SIZE;
+
+	return pu_elf_open(catalog->context, file,
+			   catalog->is_live ||
+				   (wants_mirror && pu_catalog_may_keep_descriptor(catalog)));
+}
+
 bool pu_try_file(struct pu_search *search, struct pu_file *file)
 {
-	const struct pu_catalog *catalog = search->entry->catalog;
-
-	return pu_try_elf(search, pu_elf_open(catalog->context, file, catalog->is_live));
+	return pu_try_elf(search, pu_open_elf(search->entry->catalog, file));
 }
 
 bool pu_try_path(struct pu_search *search, const char *root, const char *folder, const char *name)
@@ -70,11 +82,17 @@ static bool open_by_id(struct pu_file *file, const char *root, const char *folde
 	return false;
 }
 
+const char *pu_cache_folder(const struct pu_catalog *catalog, const char *cache, const char **root)
+{
+	*root = cache == catalog->caches[0] ? catalog->context->options.symfs : NULL;
+	return *root ? ".debug" : cache;
+}
+
 bool pu_open_cached(struct pu_file *file, const struct pu_catalog *catalog, const char *cache,
 		    const struct pu_build_id *id, const char *name)
 {
-	const char *root = cache == catalog->caches[0] ? catalog->context->options.symfs : NULL;
-	const char *folder = root ? ".debug" : cache;
+	const char *root;
+	const char *folder = pu_cache_folder(catalog, cache, &root);
 
 	/* Before Linux 4.8, perf's link led to the file itself and not to a folder. */
 	return open_by_id(file, root, folder, *id, "/", name) ||
@@ -144,7 +162,8 @@ bool pu_try_debuginfod(struct pu_search *search)
 	Dwfl *dwfl;
 	int fd;
 
-	if (!search->id.size || !servers || !*servers)
+	/* A capture would lose samples while it waited for a download. */
+	if (!search->id.size || !servers || !*servers || search->entry->catalog->is_live)
 		return false;
 	dwfl = dwfl_begin(&callbacks);
 	if (!dwfl)

@@ -21,6 +21,9 @@ struct pu_search {
 	struct pu_elf *found;
 };
 
+/* As pu_elf_open(), and makes a mirror where the file may well change while it is in use. */
+struct pu_elf *pu_open_elf(struct pu_catalog *catalog, struct pu_file *file);
+
 /* Takes over an ELF file, which may be NULL, or an open file. */
 bool pu_try_elf(struct pu_search *search, struct pu_elf *elf);
 bool pu_try_file(struct pu_search *search, struct pu_file *file);
@@ -36,6 +39,9 @@ bool pu_try_caches(struct pu_search *search, const char *name);
 bool pu_try_id_tree(struct pu_search *search, const char *root, const char *folder);
 bool pu_try_folders(struct pu_search *search);
 bool pu_try_debuginfod(struct pu_search *search);
+
+/* Where a cache is, as a folder under a root that its paths may not leave, or under NULL. */
+const char *pu_cache_folder(const struct pu_catalog *catalog, const char *cache, const char **root);
 
 /* Opens the file of a cache that has a build id and a name such as "elf". */
 bool pu_open_cached(struct pu_file *file, const struct pu_catalog *catalog, const char *cache,

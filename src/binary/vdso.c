@@ -6,12 +6,9 @@
 #include "binary/search.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 enum { MAX_VDSO_SIZE = 1 << 20 };
 
@@ -60,20 +57,15 @@ static struct pu_elf *own_vdso(struct pu_context *context)
 struct pu_elf *pu_vdso_of_process(struct pu_context *context, int32_t pid, uint64_t start,
 				  uint64_t length)
 {
-	struct pu_elf *elf = NULL;
-	char path[32];
+	struct pu_elf *elf;
 	void *copy;
-	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
-	if (!length || length > MAX_VDSO_SIZE || (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+	if (!length || length > MAX_VDSO_SIZE)
 		return NULL;
 	copy = malloc(length);
-	if (copy)
-		elf = from_copy(context, copy, pu_read_at(fd, copy, length, start));
-	else
-		pu_out_of_memory(context);
-	close(fd);
+	if (!copy)
+		return pu_out_of_memory(context);
+	elf = from_copy(context, copy, pu_read_process(pid, copy, length, start));
 	if (!elf || pu_elf_is_vdso(elf))
 		return elf;
 	pu_elf_close(elf);
@@ -141,6 +133,8 @@ static void consider(struct candidates *candidates, const char *root, const char
 
 static void consider_cache(struct candidates *candidates, const char *cache, const char *name)
 {
+	const char *root;
+	const char *within = pu_cache_folder(candidates->search.entry->catalog, cache, &root);
 	char path[PATH_MAX];
 	struct dirent *found;
 	DIR *folder;
@@ -150,8 +144,8 @@ static void consider_cache(struct candidates *candidates, const char *cache, con
 	if (!folder)
 		return;
 	while ((found = readdir(folder))) {
-		snprintf(path, sizeof(path), "%s/%s", name, found->d_name);
-		consider(candidates, cache, path, "vdso");
+		snprintf(path, sizeof(path), "%s/%s/%s", within, name, found->d_name);
+		consider(candidates, root, path, "vdso");
 	}
 	closedir(folder);
 }
@@ -185,8 +179,7 @@ struct pu_elf *pu_search_vdso(struct pu_entry *entry)
 	struct pu_search search = { .entry = entry, .accepts = has_right_class };
 	struct pu_build_id listed = pu_catalog_listing(entry->catalog, PU_VDSO_NAME).id;
 
-	/* The id listed for "[vdso]" is that of perf's own word size, which need not be the task's.
-	 */
+	/* The id listed for "[vdso]" is of perf's own word size, which need not be the task's. */
 	if (!entry->build_id.size)
 		entry->build_id = entry->identity.word_size == 8 ?
 					  listed :

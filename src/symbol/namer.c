@@ -198,6 +198,8 @@ static const struct pu_name *name_jit(struct lane *lane, const struct pu_jit_cod
 {
 	struct pu_scope own = { .function = readable(lane, code->name) };
 
+	if (!*code->name)
+		return NULL;
 	if (lane->context->options.detail == PU_DETAIL_LINES)
 		pu_jit_line(code, address, &own.file, &own.line);
 	return make_name(lane, &own, 1, address - code->start);

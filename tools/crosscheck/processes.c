@@ -26,15 +26,13 @@ struct process *processes_get(struct processes *processes, int32_t pid)
 static const char *path_of_copy(struct processes *processes, struct pu_elf *elf)
 {
 	char *path = pu_map_get_pointer(&processes->copies, (uintptr_t)elf, 0);
-	const char *image;
-	size_t size;
+	size_t size = elf->image.size;
+	const uint8_t *image;
 	int fd;
 
 	if (path)
 		return path;
-	pthread_mutex_lock(&elf->lock);
-	image = elf_rawfile(elf->handle, &size);
-	pthread_mutex_unlock(&elf->lock);
+	image = pu_image_range(&elf->image, 0, size);
 	fd = memfd_create("image", MFD_CLOEXEC);
 	if (!image || fd < 0 || write(fd, image, size) != (ssize_t)size)
 		err(EXIT_FAILURE, "cannot copy %s", elf->path);
