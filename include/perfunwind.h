@@ -13,7 +13,9 @@
  * A struct that the caller fills in begins with its size, and zero means the default in every other
  * field. Such a struct, and all that it points to, is needed only during the call. A struct that
  * the library hands out by pointer may gain fields at its end. Enumerations may gain values.
- * Every _free and _close function accepts NULL.
+ *
+ * A function that fails to make a handle sets it to NULL, and every _free and _close function
+ * accepts NULL. Once a handle has run out of memory it keeps failing, and can only be freed.
  */
 #ifndef PERFUNWIND_H
 #define PERFUNWIND_H
@@ -85,8 +87,7 @@ struct pu_options {
 	const char *const *binary_dirs; /* Folders of binaries, ended by NULL. */
 	const char *const *debug_dirs;	/* Folders of debug files, ended by NULL. */
 	const char *kallsyms;		/* A copy of the recorded kernel's /proc/kallsyms. */
-	const char
-		*arch;	 /* As `uname -m` has it; by default the recording's, or else the host's. */
+	const char *arch; /* As in `uname -m`; by default the recording's or the host's. */
 	uint32_t jobs;	 /* Threads of a session, the caller's included; by default one per core. */
 	uint32_t detail; /* An enum pu_detail. */
 	uint64_t flags;	 /* Any of enum pu_flag. */
@@ -304,7 +305,10 @@ void pu_session_close(struct pu_session *session);
 
 /* ---- Level 2: the unwinder alone ------------------------------------------------------------- */
 
-/* The files and unwind tables that all spaces and walkers share. Any number of threads. */
+/*
+ * The files and unwind tables that all spaces and walkers share. It keeps what it has learnt of a
+ * file until it is freed. Any number of threads.
+ */
 struct pu_unwinder;
 
 /* The code of one process. Any number of threads may unwind in it while none changes it. */
@@ -321,6 +325,9 @@ struct pu_mapping {
 	/* An ELF file in memory, used in place of the path. It must outlive the unwinder. */
 	const void *image;
 	size_t image_size;
+	/* As in MMAP2, if known. Only a file with this id is used, from the path or elsewhere. */
+	const uint8_t *build_id;
+	size_t build_id_size;
 };
 
 /* A thread's state, as PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER give it. */
@@ -345,6 +352,9 @@ uint64_t pu_unwinder_register_mask(const struct pu_unwinder *unwinder);
 /* Makes an empty space, which the caller frees. `pid` finds its perf map, and may be 0. */
 enum pu_status pu_space_new(struct pu_unwinder *unwinder, int32_t pid, struct pu_space **space,
 			    struct pu_error *error);
+/* The same, but with the code that `parent` has now. It is quick, however much that is. */
+enum pu_status pu_space_fork(const struct pu_space *parent, int32_t pid, struct pu_space **space,
+			     struct pu_error *error);
 void pu_space_free(struct pu_space *space);
 
 /* Adds code in place of whatever it overlaps. The file is opened when a stack first needs it. */

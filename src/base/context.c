@@ -20,8 +20,8 @@ enum pu_status pu_copy_sized(void *ours, size_t our_size, const void *theirs,
 	if (!theirs)
 		return PU_OK;
 	memcpy(&their_size, theirs, sizeof(their_size));
-	if (their_size < sizeof(their_size))
-		return pu_fail(error, PU_ERR_INVALID, "a struct's size field is not set");
+	if (!their_size || their_size % sizeof(their_size))
+		return pu_fail(error, PU_ERR_INVALID, "a struct's size field is not its size");
 	for (size_t i = our_size; i < their_size; i++)
 		if (((const uint8_t *)theirs)[i])
 			return pu_fail(error, PU_ERR_UNSUPPORTED,

@@ -62,7 +62,7 @@ const char *remedy_for(const struct finding *finding)
 		       "and perf takes --call-graph dwarf,65528.";
 	case PU_STOP_PAGE_ABSENT:
 		return "The kernel's copy ends at a stack page that is untouched or swapped out, as "
-		       "under a large buffer. Nothing more was recorded.";
+		       "under a large buffer, or gone, as late in exec. Nothing more was recorded.";
 	case PU_STOP_OTHER_STACK:
 		return "The thread was on a signal's or a coroutine's stack, and only that one is "
 		       "copied. Handlers without SA_ONSTACK get whole stacks.";

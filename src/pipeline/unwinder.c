@@ -8,6 +8,7 @@ struct pu_unwinder {
 	struct pu_catalog *catalog;
 	struct pu_sites *sites;
 	struct pu_epochs epochs;
+	pthread_mutex_t layouts_lock; /* To change a layout, as forks share their structure. */
 };
 
 struct pu_space {
@@ -22,9 +23,11 @@ static enum pu_status start_unwinder(struct pu_unwinder *unwinder, struct pu_err
 	const char *arch = unwinder->context.options.arch;
 
 	unwinder->arch = arch ? pu_arch_by_name(arch) : pu_arch_host();
+	if (!unwinder->arch && arch)
+		return pu_fail(error, PU_ERR_INVALID, "unknown architecture '%s'", arch);
 	if (!unwinder->arch)
-		return pu_fail(error, PU_ERR_UNSUPPORTED, "cannot unwind %s",
-			       arch ? arch : "this machine's architecture");
+		return pu_fail(error, PU_ERR_UNSUPPORTED, "cannot unwind this architecture");
+	pthread_mutex_init(&unwinder->layouts_lock, NULL);
 	unwinder->catalog = pu_catalog_new(&unwinder->context, NULL, false);
 	unwinder->sites = pu_sites_new(&unwinder->context);
 	return unwinder->catalog && unwinder->sites ? PU_OK : pu_fail_nomem(error);
@@ -73,11 +76,27 @@ enum pu_status pu_space_new(struct pu_unwinder *unwinder, int32_t pid, struct pu
 	return PU_OK;
 }
 
+enum pu_status pu_space_fork(const struct pu_space *parent, int32_t pid, struct pu_space **space,
+			     struct pu_error *error)
+{
+	struct pu_unwinder *unwinder = parent->unwinder;
+	enum pu_status status = pu_space_new(unwinder, pid, space, error);
+
+	if (!*space)
+		return status;
+	pthread_mutex_lock(&unwinder->layouts_lock);
+	(*space)->layout = pu_layout_fork(&parent->layout, &unwinder->epochs);
+	pthread_mutex_unlock(&unwinder->layouts_lock);
+	return PU_OK;
+}
+
 void pu_space_free(struct pu_space *space)
 {
 	if (!space)
 		return;
+	pthread_mutex_lock(&space->unwinder->layouts_lock);
 	pu_layout_free(&space->layout);
+	pthread_mutex_unlock(&space->unwinder->layouts_lock);
 	free(space);
 }
 
@@ -92,6 +111,7 @@ static struct pu_binary *mapped_binary(struct pu_space *space, const struct pu_m
 		.file_offset = mapping->file_offset,
 		.path = mapping->path ? mapping->path : "[image]",
 		.is_executable = true,
+		.build_id = pu_build_id_from(mapping->build_id, mapping->build_id_size),
 	};
 
 	if (mapping->image)
@@ -106,9 +126,13 @@ static struct pu_binary *mapped_binary(struct pu_space *space, const struct pu_m
 static enum pu_status map_region(struct pu_space *space, struct pu_region region,
 				 struct pu_error *error)
 {
-	return pu_layout_map(&space->layout, &region, &space->unwinder->epochs) ?
-		       PU_OK :
-		       pu_fail_nomem(error);
+	struct pu_unwinder *unwinder = space->unwinder;
+
+	pthread_mutex_lock(&unwinder->layouts_lock);
+	if (!pu_layout_map(&space->layout, &region, &unwinder->epochs))
+		pu_out_of_memory(&unwinder->context);
+	pthread_mutex_unlock(&unwinder->layouts_lock);
+	return pu_context_status(&unwinder->context, error);
 }
 
 enum pu_status pu_space_map(struct pu_space *space, const struct pu_mapping *mapping,
@@ -122,6 +146,9 @@ enum pu_status pu_space_map(struct pu_space *space, const struct pu_mapping *map
 		return status;
 	if (!own.path && !own.image)
 		return pu_fail(error, PU_ERR_INVALID, "a mapping needs a path or an image");
+	if (own.build_id_size && !own.build_id)
+		return pu_fail(error, PU_ERR_INVALID,
+			       "a mapping's build id has a size but no bytes");
 	binary = mapped_binary(space, &own);
 	if (!binary)
 		return pu_fail_nomem(error);
