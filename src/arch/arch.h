@@ -55,6 +55,14 @@ struct pu_signal_module {
 /* The two bytes of LEB128 for a number below 8192. */
 #define PU_LEB128(number) 0x80 | (number) % 128, (number) / 128
 
+/* How far an architecture's CFI holds between calls, as its usual compilers and libraries have it.
+ */
+enum pu_cfi_trust {
+	PU_CFI_HOLDS,
+	PU_CFI_HOLDS_IF_IT_HAS_EPILOGUES,
+	PU_CFI_MAY_NOT_HOLD, /* glibc's string functions have faults in otherwise whole CFI. */
+};
+
 struct pu_arch {
 	const char *name;
 	const char *const *aliases; /* What `uname -m` and perf call it, ended by NULL. */
@@ -84,8 +92,7 @@ struct pu_arch {
 	/* In frame-pointer code, from the frame pointer to the CFA and to the two saved words. */
 	int8_t fp_to_cfa, fp_to_saved_fp, fp_to_return_address;
 
-	/* Whether its common compilers or libraries have CFI that is wrong between calls. */
-	bool has_loose_cfi;
+	enum pu_cfi_trust cfi_trust;
 
 	/* Trampolines that may have no unwind table, or one that does not tell the truth. */
 	const struct pu_signal_frame *signal_frames;

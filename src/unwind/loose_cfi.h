@@ -1,7 +1,7 @@
 /*
- * Some CFI holds only at calls, which is all that exceptions need. Such is clang's for arm, for
- * aarch64 before version 15 and for riscv64 before 20: it takes a prologue as one instruction and
- * leaves out epilogues. A sample there would get its caller from the wrong word of the stack.
+ * Some CFI holds only at calls, which is all that exceptions need. clang 14, for one, leaves out
+ * the epilogues of arm, aarch64 and riscv64, and describes some prologues only at their end. A
+ * sample there would get its caller from the wrong word of the stack.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 /*
  * Whether the code shows a function's CFI to be wrong where a thread stands. If so, this gives the
- * right row and its method. If not, it leaves `row` alone.
+ * right row. If not, it leaves `row` alone.
  */
 bool pu_correct_loose_cfi(struct pu_guesser *guesser, const struct pu_stance *stance,
-			  struct pu_table *table, struct pu_row *row, enum pu_method *method);
+			  struct pu_table *table, struct pu_row *row);

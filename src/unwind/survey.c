@@ -25,7 +25,6 @@ static bool step_by_cfi(struct survey *survey, struct pu_step *step)
 	uint64_t vaddr = survey->stance.place->location.elf_vaddr;
 	const struct pu_arch *arch = survey->stance.arch;
 	struct pu_function function;
-	enum pu_method method;
 
 	if (!survey->table)
 		return false;
@@ -40,35 +39,42 @@ static bool step_by_cfi(struct survey *survey, struct pu_step *step)
 				step_of_row(survey, PU_METHOD_CFI) :
 				pu_step_stop(PU_STOP_BAD_TABLE);
 	}
-	if (pu_correct_loose_cfi(survey->guesser, &survey->stance, survey->table, survey->row,
-				 &method))
-		*step = step_of_row(survey, method);
+	if (pu_correct_loose_cfi(survey->guesser, &survey->stance, survey->table, survey->row))
+		*step = step_of_row(survey, PU_METHOD_INSTRUCTIONS);
 	survey->function = function;
 	return true;
 }
 
-static bool exidx_row(const struct survey *survey)
+static bool find_exidx_row(const void *table, uint64_t vaddr, struct pu_row *row)
 {
-	const struct pu_place *place = survey->stance.place;
+	const struct pu_place *place = table;
 
-	return place->has_elf_vaddr &&
-	       pu_exidx_row(pu_binary_elf(place->binary), place->location.elf_vaddr, survey->row);
+	return place->has_elf_vaddr && pu_exidx_row(pu_binary_elf(place->binary), vaddr, row);
 }
 
-/* EXIDX holds only at calls. Elsewhere it is the last resort, and no better than a guess. */
+/* EXIDX holds only at calls. Taken as it stands elsewhere, it is no better than a guess. */
 static struct pu_step step_without_cfi(const struct survey *survey)
 {
+	const struct pu_stance *stance = &survey->stance;
+	const struct pu_call_rows exidx = { find_exidx_row, stance->place };
+	struct pu_row entry;
+	bool has_entry = find_exidx_row(stance->place, stance->place->location.elf_vaddr, &entry);
 	enum pu_method method;
 	struct pu_step step;
 
-	if (survey->stance.is_call && exidx_row(survey))
-		return step_of_row(survey, PU_METHOD_EXIDX);
-	if (pu_guess_row(survey->guesser, &survey->stance, survey->row, &method))
-		return step_of_row(survey, method);
-	if (!exidx_row(survey))
+	if (!has_entry || !stance->is_call) {
+		if (has_entry &&
+		    pu_guess_row_between_calls(survey->guesser, stance, &exidx, survey->row))
+			return step_of_row(survey, PU_METHOD_INSTRUCTIONS);
+		if (pu_guess_row(survey->guesser, stance, survey->row, &method))
+			return step_of_row(survey, method);
+	}
+	if (!has_entry)
 		return pu_step_stop(pu_why_no_evidence(survey->site));
+	*survey->row = entry;
 	step = step_of_row(survey, PU_METHOD_EXIDX);
-	step.flags |= PU_STEP_GUESSED;
+	if (!stance->is_call)
+		step.flags |= PU_STEP_GUESSED;
 	return step;
 }
 
