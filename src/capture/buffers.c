@@ -15,7 +15,8 @@ enum {
 
 	/* For how long a ring can go unread: what we ask for, and what we shrink copies to keep. */
 	WANTED_MS = 250,
-	NEEDED_MS = 50,
+	NEEDED_MS = 10,
+	NEEDED_MS_FOR_BURSTS = 50,
 
 	/* Guesses, for events whose rate the workload decides. Per second and CPU. */
 	SOFTWARE_EVENT_RATE = 25000,
@@ -27,8 +28,8 @@ enum {
 	LARGEST_TOTAL = 1 << 30,
 	LARGEST_TASK_RING = 1 << 20,
 
-	/* About what an exec writes, so that we open its files while it runs. */
-	TASK_WATERMARK = 512,
+	/* Less than any MMAP2, so that we open each file while its process runs. */
+	TASK_WATERMARK = 96,
 };
 
 static uint64_t expected_rate(const struct perf_event_attr *attr)
@@ -70,7 +71,8 @@ static size_t wanted_ring_size(const struct pu_plan *plan)
 static uint32_t affordable_copy(const struct pu_plan *plan, const struct perf_event_attr *attr,
 				size_t ring_size)
 {
-	uint64_t samples = expected_rate(attr) * plan->opened_count * NEEDED_MS / 1000 + 4;
+	uint64_t needed_ms = attr->freq ? NEEDED_MS : NEEDED_MS_FOR_BURSTS;
+	uint64_t samples = expected_rate(attr) * plan->opened_count * needed_ms / 1000 + 4;
 	uint64_t room = PU_MAX(ring_size / samples, SMALLEST_COPY + SAMPLE_OVERHEAD);
 
 	return PU_MIN(room - SAMPLE_OVERHEAD, LARGEST_COPY) & ~7U;

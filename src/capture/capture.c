@@ -31,6 +31,8 @@ struct capture {
 	struct pu_outbox outbox;
 	uint64_t horizon; /* All up to this time is queued. */
 	uint64_t waits_flushed_at, stopped_at;
+	bool tasks_changed; /* In the last scan. */
+	bool has_scanned;   /* Since the last PU_AGAIN. */
 	bool has_ended;
 };
 
@@ -69,10 +71,9 @@ static void count_loss(struct capture *capture, struct pu_ring *ring,
 
 static bool drain(struct capture *capture, struct pu_ring *ring)
 {
-	uint64_t head = pu_ring_head(ring);
+	uint64_t head = pu_ring_look(ring);
 
-	if (ring->position < head && ring < capture->buffers.sample_rings)
-		pu_waker_expect_more(&capture->waker);
+	capture->tasks_changed |= ring->position < head && ring < capture->buffers.sample_rings;
 	while (ring->position < head) {
 		const struct perf_event_header *header = pu_ring_next(ring);
 		struct pu_outgoing entry = { .ring = ring, .end = ring->position };
@@ -136,13 +137,20 @@ static bool queue_up_to(struct capture *capture, uint64_t time)
 	return true;
 }
 
-/* A ring that is full may have lost records of which it has not yet been able to tell. */
+/*
+ * The events' own counts have the losses that a full ring could not tell of. Recent kernels also
+ * count there the ticks that a late timer merged into one sample, so ask only if there is cause.
+ */
 static uint64_t untold_losses(const struct capture *capture)
 {
-	uint64_t all = pu_counters_lost(&capture->counters), told = 0;
+	uint64_t all, told = 0;
+	bool has_cause = false;
 
-	for (size_t i = 0; i < capture->buffers.count; i++)
+	for (size_t i = 0; i < capture->buffers.count; i++) {
 		told += capture->buffers.rings[i].lost;
+		has_cause |= capture->buffers.rings[i].may_hide_loss;
+	}
+	all = has_cause ? pu_counters_lost(&capture->counters) : 0;
 	return all > told ? all - told : 0;
 }
 
@@ -150,8 +158,10 @@ static bool scan(struct capture *capture)
 {
 	capture->horizon =
 		PU_MAX(capture->horizon, pu_clock_now(&capture->plan.clock) - WRITING_NS);
+	capture->tasks_changed = false;
 	if (!queue_up_to(capture, capture->horizon))
 		return false;
+	pu_waker_set(&capture->waker, capture->tasks_changed);
 	if (capture->horizon - capture->waits_flushed_at < WAIT_PART_NS)
 		return true;
 	capture->waits_flushed_at = capture->horizon;
@@ -181,7 +191,7 @@ static void stop_capture(struct pu_source *source)
 		return;
 	capture->stopped_at = pu_clock_now(&capture->plan.clock);
 	pu_counters_enable(&capture->counters, false);
-	pu_waker_expect_more(&capture->waker);
+	pu_waker_set(&capture->waker, true);
 }
 
 static enum pu_status refill(struct capture *capture, struct pu_error *error)
@@ -190,12 +200,19 @@ static enum pu_status refill(struct capture *capture, struct pu_error *error)
 
 	if (status)
 		return status;
+	capture->has_scanned = true;
 	if (!capture->plan.is_system_wide &&
 	    capture->waker.exited == capture->counters.life_fds.all.count)
 		stop_capture(&capture->source);
 	if (!(capture->stopped_at ? scan_last(capture) : scan(capture)))
 		return pu_fail_nomem(error);
 	return PU_OK;
+}
+
+/* One scan for each wake-up. To chase the kernel would be to find a few records each time. */
+static bool is_scan_due(const struct capture *capture)
+{
+	return capture->stopped_at ? !capture->has_ended : !capture->has_scanned;
 }
 
 static enum pu_status read_capture(struct pu_source *source, struct pu_window *window,
@@ -206,7 +223,7 @@ static enum pu_status read_capture(struct pu_source *source, struct pu_window *w
 
 	if (!pu_outbox_lend(&capture->outbox, window))
 		return pu_fail_nomem(error);
-	if (!window->records.count && !capture->has_ended) {
+	if (!window->records.count && is_scan_due(capture)) {
 		status = refill(capture, error);
 		if (status)
 			return status;
@@ -215,6 +232,7 @@ static enum pu_status read_capture(struct pu_source *source, struct pu_window *w
 	}
 	if (window->records.count)
 		return PU_OK;
+	capture->has_scanned = false;
 	return capture->has_ended ? PU_END : PU_AGAIN;
 }
 

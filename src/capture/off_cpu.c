@@ -7,6 +7,7 @@
 struct wait {
 	struct pu_record sample; /* Its time is when the wait began. Its bytes are from malloc(). */
 	bool has_exited;	 /* A task's last switch comes after its EXIT, and is no wait. */
+	bool seemed_gone;
 };
 
 static void forget(struct pu_off_cpu *off_cpu, int32_t tid)
@@ -164,10 +165,14 @@ bool pu_off_cpu_flush(struct pu_off_cpu *off_cpu, uint64_t time)
 	bool ok = true;
 
 	while (ok && (wait = pu_map_next_pointer(&off_cpu->waits, &position))) {
-		if (wait->sample.bytes)
-			ok = report_copy(off_cpu, wait, time);
-		else if (wait->sample.time + PU_NS_PER_S < time)
+		/* The last records of a thread that has gone are through by the next flush. */
+		if (wait->seemed_gone) {
 			ok = pu_array_push(&gone.all, wait->sample.tid);
+			continue;
+		}
+		wait->seemed_gone = pu_task_is_gone(wait->sample.tid);
+		if (wait->sample.bytes && !wait->seemed_gone)
+			ok = report_copy(off_cpu, wait, time);
 	}
 	for (size_t i = 0; i < gone.all.count; i++)
 		forget(off_cpu, gone.all.items[i]);

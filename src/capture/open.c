@@ -8,11 +8,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Left free for /proc and for binaries, without which no stack could be unwound. */
+enum { SPARE_FILES = 64 };
+
+static rlim_t file_limit(void)
+{
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}
+
 int pu_event_open(const struct perf_event_attr *attr, int32_t tid, int32_t cpu)
 {
 	struct perf_event_attr copy = *attr; /* The kernel may write to it. */
+	int fd = syscall(SYS_perf_event_open, &copy, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return syscall(SYS_perf_event_open, &copy, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 || (rlim_t)fd + SPARE_FILES < file_limit())
+		return fd;
+	close(fd);
+	errno = EMFILE;
+	return -1;
 }
 
 struct perf_event_attr pu_dummy_event(const struct perf_event_attr *model)
@@ -43,7 +59,7 @@ static enum pu_status refuse_by_level(const char *what, const char *name, long l
 {
 	return pu_fail(
 		error, PU_ERR_DENIED,
-		"%s%s is not permitted: kernel.perf_event_paranoid is %ld. Run as root, or: sudo sysctl kernel.perf_event_paranoid=%ld",
+		"%s%s is not permitted: kernel.perf_event_paranoid is %ld. Run as root (in a container, with --cap-add PERFMON), or: sudo sysctl kernel.perf_event_paranoid=%ld",
 		what, name, level, needed);
 }
 
@@ -89,13 +105,10 @@ static enum pu_status refuse_access(const char *name, const struct perf_event_at
 
 static enum pu_status refuse_more_files(struct pu_error *error)
 {
-	struct rlimit limit = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
 	return pu_fail(
 		error, PU_ERR_DENIED,
 		"each event needs an open file for each thread and CPU, and the limit of %llu open files is too low. Raise it with `ulimit -n`, or: sudo prlimit --nofile=1048576 --pid $$",
-		(unsigned long long)limit.rlim_cur);
+		(unsigned long long)file_limit());
 }
 
 enum pu_status pu_event_refusal(const char *name, const struct perf_event_attr *attr, int32_t tid,

@@ -29,12 +29,23 @@ void pu_ring_unmap(struct pu_ring *ring)
  * A 32-bit kernel counts in 32 bits, and a 32-bit program may see half of a 64-bit store. The low
  * half is right in both cases, and the head is never more than a ring ahead.
  */
-uint64_t pu_ring_head(const struct pu_ring *ring)
+static uint64_t read_head(const struct pu_ring *ring)
 {
 	uint32_t head = *(volatile __u64 *)&ring->control->data_head;
 
 	atomic_thread_fence(memory_order_acquire);
 	return ring->position + (uint32_t)(head - ring->position);
+}
+
+uint64_t pu_ring_look(struct pu_ring *ring)
+{
+	uint64_t head = read_head(ring);
+
+	/* While it is at most half full, any record fits. */
+	if (head > ring->position)
+		ring->may_hide_loss = head - ring->tail_at_look > ring->size / 2;
+	ring->tail_at_look = ring->tail;
+	return head;
 }
 
 const struct perf_event_header *pu_ring_next(struct pu_ring *ring)
@@ -53,6 +64,7 @@ const struct perf_event_header *pu_ring_next(struct pu_ring *ring)
 
 void pu_ring_release(struct pu_ring *ring, uint64_t position)
 {
+	ring->tail = position;
 	atomic_store_explicit((_Atomic __u64 *)&ring->control->data_tail, position,
 			      memory_order_release);
 }

@@ -15,6 +15,9 @@ struct pu_ring {
 	uint64_t position; /* Of the first byte not yet read. It only grows. */
 	uint64_t newest;   /* The time of the last record read. */
 	uint64_t lost;	   /* What its LOST records add up to. */
+	uint64_t tail, tail_at_look; /* Released by now, and by the last pu_ring_look(). */
+	/* It may have been full after its last record, and so have had no room to tell of a loss. */
+	bool may_hide_loss;
 	/* The record that wraps. No second one can be written while it is held. */
 	_Alignas(uint64_t) uint8_t joined[UINT16_MAX];
 };
@@ -23,8 +26,8 @@ struct pu_ring {
 bool pu_ring_map(struct pu_ring *ring, size_t size);
 void pu_ring_unmap(struct pu_ring *ring);
 
-/* The position up to which the kernel has written whole records. */
-uint64_t pu_ring_head(const struct pu_ring *ring);
+/* Returns the head: the position up to which the kernel has written whole records. */
+uint64_t pu_ring_look(struct pu_ring *ring);
 
 /* Steps over the record at `position`, which must be before the head, and returns it. */
 const struct perf_event_header *pu_ring_next(struct pu_ring *ring);

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -62,6 +63,11 @@ long pu_task_status(int32_t tid, const char *field)
 	value = line ? strtol(line + strlen(label), NULL, 10) : -1;
 	free(text);
 	return value;
+}
+
+bool pu_task_is_gone(int32_t tid)
+{
+	return tid > 0 && kill(tid, 0) && errno == ESRCH;
 }
 
 enum pu_status pu_list_tasks(int32_t pid, struct pu_numbers *tasks, struct pu_error *error)

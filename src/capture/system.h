@@ -26,6 +26,8 @@ long pu_kernel_setting(const char *name, long fallback);
 /* A number in /proc/TID/status, such as "Tgid"; -1 if there is none. */
 long pu_task_status(int32_t tid, const char *field);
 
+bool pu_task_is_gone(int32_t tid);
+
 /* Appends a process's threads or, for pid 0, all processes. One that has exited has no threads. */
 enum pu_status pu_list_tasks(int32_t pid, struct pu_numbers *tasks, struct pu_error *error);
 

@@ -49,8 +49,7 @@ enum pu_status pu_tracefs_id(const char *name, uint64_t *id, struct pu_error *er
 			"cannot look up tracepoint %s: tracefs is not mounted. Run: sudo mount -t tracefs nodev /sys/kernel/tracing",
 			name);
 	return pu_fail(error, PU_ERR_INVALID,
-		       "unknown tracepoint '%s'. To list them: cat %s/../available_events", name,
-		       events_folder());
+		       "unknown tracepoint '%s'. To list them: perf list tracepoint", name);
 }
 
 static void put_u32(FILE *out, uint32_t value)

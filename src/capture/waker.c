@@ -7,20 +7,25 @@
 #include <unistd.h>
 
 /* The tick bounds how long a record lies in a ring that is far from full. */
-enum { TICK_MS = 100, EARLY_TICK_MS = 5 };
+enum { TICK_MS = 200, HURRIED_TICK_MS = 3 };
+
+static bool control(const struct pu_waker *waker, int operation, int fd, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.fd = fd };
+
+	return epoll_ctl(waker->epoll_fd, operation, fd, &event) == 0;
+}
 
 static bool watch(const struct pu_waker *waker, int fd)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
-
-	return epoll_ctl(waker->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+	return control(waker, EPOLL_CTL_ADD, fd, EPOLLIN);
 }
 
 static int watched_life_fd(const struct pu_waker *waker)
 {
-	return waker->exited < waker->life_fds->all.count ?
-		       waker->life_fds->all.items[waker->exited] :
-		       -1;
+	const struct pu_numbers *fds = &waker->counters->life_fds;
+
+	return waker->exited < fds->all.count ? fds->all.items[waker->exited] : -1;
 }
 
 static bool watch_next_task(const struct pu_waker *waker)
@@ -28,20 +33,12 @@ static bool watch_next_task(const struct pu_waker *waker)
 	return watched_life_fd(waker) < 0 || watch(waker, watched_life_fd(waker));
 }
 
-/* Also clears a tick that has come. */
-static void set_timer(const struct pu_waker *waker, unsigned milliseconds)
-{
-	struct itimerspec timer = { .it_value.tv_nsec = milliseconds * PU_NS_PER_MS };
-
-	timerfd_settime(waker->timer_fd, 0, &timer, NULL);
-}
-
 enum pu_status pu_waker_open(struct pu_waker *waker, const struct pu_counters *counters,
 			     struct pu_error *error)
 {
 	bool ok;
 
-	waker->life_fds = &counters->life_fds;
+	waker->counters = counters;
 	waker->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	waker->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	ok = waker->epoll_fd >= 0 && waker->timer_fd >= 0 && watch(waker, waker->timer_fd) &&
@@ -50,7 +47,7 @@ enum pu_status pu_waker_open(struct pu_waker *waker, const struct pu_counters *c
 		ok = watch(waker, counters->buffers->rings[i].fd);
 	if (!ok)
 		return pu_fail_errno(error, "cannot watch the ring buffers");
-	pu_waker_expect_more(waker);
+	pu_waker_set(waker, true);
 	return PU_OK;
 }
 
@@ -64,13 +61,9 @@ void pu_waker_close(struct pu_waker *waker)
 
 static bool acknowledge(struct pu_waker *waker, const struct epoll_event *event)
 {
-	if (event->data.fd == waker->timer_fd) {
-		waker->expects_more = false;
-		set_timer(waker, TICK_MS);
-	}
 	if (!(event->events & (EPOLLHUP | EPOLLERR)))
 		return true;
-	epoll_ctl(waker->epoll_fd, EPOLL_CTL_DEL, event->data.fd, NULL);
+	control(waker, EPOLL_CTL_DEL, event->data.fd, 0);
 	if (event->data.fd != watched_life_fd(waker))
 		return true;
 	waker->exited++;
@@ -88,9 +81,16 @@ enum pu_status pu_waker_acknowledge(struct pu_waker *waker, struct pu_error *err
 	return PU_OK;
 }
 
-void pu_waker_expect_more(struct pu_waker *waker)
+void pu_waker_set(struct pu_waker *waker, bool is_hurried)
 {
-	if (!waker->expects_more)
-		set_timer(waker, EARLY_TICK_MS);
-	waker->expects_more = true;
+	const struct pu_buffers *buffers = waker->counters->buffers;
+	struct itimerspec timer = { .it_value.tv_nsec =
+					    (is_hurried ? HURRIED_TICK_MS : TICK_MS) * PU_NS_PER_MS };
+
+	timerfd_settime(waker->timer_fd, 0, &timer, NULL); /* It also clears a tick that has come. */
+	if (is_hurried == waker->is_hurried)
+		return;
+	waker->is_hurried = is_hurried;
+	for (const struct pu_ring *ring = buffers->task_rings; ring < buffers->sample_rings; ring++)
+		control(waker, EPOLL_CTL_MOD, ring->fd, is_hurried ? 0 : EPOLLIN);
 }

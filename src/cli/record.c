@@ -313,6 +313,8 @@ static void print_summary(const struct recorder_options *recorder,
 
 static void print_advice(const struct recorder_result *result)
 {
+	if (!result->stats.samples)
+		message("the program hardly ran, or ran set-user-ID, which only root can sample. For time spent waiting, use --off-cpu");
 	if (result->stats.lost_records)
 		message("to lose none, use a lower -F, a larger -m, or a smaller --call-graph dwarf,SIZE");
 	if (result->stats.throttles)
@@ -376,6 +378,9 @@ static int run_request(const struct request *request, const char *export_path)
 		if (!export_path && !result.is_stream && result.stats.samples)
 			print_next_command(&request->recorder);
 	}
+	if (has_failed && result.files && !result.is_stream)
+		message("what was recorded until then is in %s%s", request->recorder.path,
+			request->recorder.rotation ? "*" : "");
 	if (status == PU_OK && export_path)
 		has_failed = export_to(request, export_path) != EXIT_SUCCESS;
 	if (result.wait_status)

@@ -122,7 +122,10 @@ static bool add_job(struct chores *chores, struct pu_binary *binary, const struc
 
 bool chores_add_binary(struct chores *chores, struct pu_binary *binary)
 {
-	return !(chores->wanted & CHORE_CACHE) || add_job(chores, binary, NULL);
+	if (chores->wanted & CHORE_CACHE && !add_job(chores, binary, NULL))
+		return false;
+	chores_wake(chores); /* A binary's first jobs are the slow ones. */
+	return true;
 }
 
 bool chores_add_location(struct chores *chores, const struct pu_location *location)

@@ -4,8 +4,6 @@
 #include "capture/compose.h"
 #include "capture/system.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -194,7 +192,7 @@ static bool remove_vanished(struct ledger *ledger)
 	bool ok = true;
 
 	while (ok && (thread = pu_map_next_pointer(&ledger->threads, &position))) {
-		bool seems_gone = thread->tid > 0 && kill(thread->tid, 0) && errno == ESRCH;
+		bool seems_gone = pu_task_is_gone(thread->tid);
 
 		if (seems_gone && thread->seemed_gone)
 			ok = pu_array_push(&vanished.all, thread->tid);

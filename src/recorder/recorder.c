@@ -9,10 +9,15 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-/* With the capture's own delay, this is all that a SIGKILL can cost. */
+/* With twice the capture's own delay, this is all that a SIGKILL can cost. */
 #define FLUSH_NS (250 * PU_NS_PER_MS)
+
+#define TIME_SLICE_NS (PU_NS_PER_MS / 4)
 
 /* Signals and the time are heeded this often, even if the rings never run dry. */
 enum { RECORDS_PER_TURN = 4096 };
@@ -40,7 +45,6 @@ static bool records_command(const struct recorder_options *options)
 	       !(capture->flags & PU_CAPTURE_ALL_TASKS);
 }
 
-/* Only after the fork, so that the command keeps the limits that it was given. */
 static void raise_limit(int resource)
 {
 	struct rlimit limit;
@@ -51,13 +55,34 @@ static void raise_limit(int resource)
 	}
 }
 
+/*
+ * Since Linux 6.12 a thread with a short time slice runs as soon as it wakes, though it gets no
+ * larger share. On a busy machine, a small ring cannot wait for another thread's slice to end.
+ */
+static void shorten_time_slice(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t runtime, deadline, period;
+	} attr = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = TIME_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 static enum pu_status open_session(struct recorder *recorder, struct pu_error *error)
 {
 	struct pu_capture_options capture = recorder->options->capture;
 	struct pu_options options = recorder->options->session;
 
+	/* Only after the fork, so that the command keeps what it was given. */
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
+	shorten_time_slice();
 	if (records_command(recorder->options)) {
 		capture.pids = &recorder->child.pid;
 		capture.pid_count = 1;
@@ -76,10 +101,8 @@ static enum pu_status begin(struct recorder *recorder, struct pu_error *error)
 	enum pu_status status;
 	uint64_t time;
 
-	status = child_prepare(&recorder->child, options->command, strcmp(options->path, "-") == 0,
-			       error);
-	if (!status)
-		status = target_open(&recorder->target, options->path, error);
+	status = child_prepare(&recorder->child, options->command,
+			       target_is_stdout(&recorder->target), error);
 	if (!status && options->rotation && recorder->target.is_stream)
 		status = pu_fail(error, PU_ERR_INVALID,
 				 "--rotate needs a regular file, and %s is none",
@@ -171,29 +194,46 @@ static enum pu_status record(struct recorder *recorder, struct pu_error *error)
 	}
 }
 
+static enum pu_status record_to_end(struct recorder *recorder, struct recorder_result *result,
+				    struct pu_error *error)
+{
+	enum pu_status status = record(recorder, error), ending;
+
+	pu_session_stop(recorder->session);
+	ending = journal_finish(recorder->journal, result, status ? NULL : error);
+	return status ? status : ending;
+}
+
+/* Whether to end the command. Our failure is no reason to, unless we would have ended it anyway. */
+static bool has_served(const struct recorder_options *options, enum pu_status status)
+{
+	if (status == PU_OK)
+		return !records_command(options);
+	return status == PU_END || options->duration;
+}
+
 enum pu_status recorder_run(const struct recorder_options *options, struct recorder_result *result)
 {
-	struct recorder recorder = { .options = options, .target.fd = -1 };
+	struct recorder recorder = { .options = options };
 	struct pu_error error = { 0 };
-	enum pu_status status = begin(&recorder, &error);
+	/* Before we take over the signals, since a named pipe waits here for its reader. */
+	enum pu_status status = target_open(&recorder.target, options->path, &error);
 
 	*result = (struct recorder_result){ .is_stream = recorder.target.is_stream };
-	if (!status) {
-		enum pu_status ending;
-
-		status = record(&recorder, &error);
-		pu_session_stop(recorder.session);
-		ending = journal_finish(recorder.journal, result, status ? NULL : &error);
-		status = status ? status : ending;
+	if (status) {
+		options->report_failure(&error);
+		target_free(&recorder.target);
+		return status;
 	}
-	/* A command that only timed the recording, or whose recording nobody reads, is done with.
-	 */
-	if (error.os_errno == EPIPE || (!status && !records_command(options)))
-		child_dismiss(&recorder.child);
+	status = begin(&recorder, &error);
+	if (!status)
+		status = record_to_end(&recorder, result, &error);
 	if (error.os_errno == EPIPE)
 		status = PU_END;
 	else if (status)
 		options->report_failure(&error);
+	if (has_served(options, status))
+		child_dismiss(&recorder.child);
 	journal_free(recorder.journal);
 	pu_session_close(recorder.session);
 	target_free(&recorder.target);

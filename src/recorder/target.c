@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,13 +66,42 @@ enum pu_status target_open(struct target *target, const char *path, struct pu_er
 	return create(target, error);
 }
 
+bool target_is_stdout(const struct target *target)
+{
+	struct stat ours, theirs;
+
+	return fstat(target->fd, &ours) == 0 && fstat(STDOUT_FILENO, &theirs) == 0 &&
+	       !S_ISCHR(ours.st_mode) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+static void *close_file(void *fd)
+{
+	close((intptr_t)fd);
+	return NULL;
+}
+
+/* To free a file of gigabytes takes longer than the rings can wait, so a thread does it. */
+static int replace(const char *from, const char *to)
+{
+	intptr_t replaced = open(to, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	int result = rename(from, to), cause = errno;
+	pthread_t thread;
+
+	if (replaced >= 0 && pthread_create(&thread, NULL, close_file, (void *)replaced) == 0)
+		pthread_detach(thread);
+	else if (replaced >= 0)
+		close(replaced);
+	errno = cause;
+	return result;
+}
+
 static enum pu_status set_aside(const struct target *target, const char *suffix,
 				struct pu_error *error)
 {
 	char *path = with_suffix(target->path, suffix);
 	enum pu_status status = PU_OK;
 
-	if (!path || rename(target->path, path))
+	if (!path || replace(target->path, path))
 		status = pu_fail_errno(error, "cannot rename %s to %s.%s", target->name,
 				       target->name, suffix);
 	free(path);

@@ -19,6 +19,9 @@ struct target {
  */
 enum pu_status target_open(struct target *target, const char *path, struct pu_error *error);
 
+/* By whatever name, such as /dev/stdout. */
+bool target_is_stdout(const struct target *target);
+
 /* Gives the file its name. One that had the name, unless it is empty, becomes NAME.old. */
 enum pu_status target_publish(struct target *target, struct pu_error *error);
 

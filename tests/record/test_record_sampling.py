@@ -257,6 +257,6 @@ def test_seccomp_is_named(programs):
 def test_the_limit_on_open_files_is_named(programs):
     with started(programs.relay, 50, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
         relay.stdout.readline()
-        limit = f"--nofile={2 * os.cpu_count() + 30}"
+        limit = f"--nofile={2 * os.cpu_count() + 100}"
         result = run(need("prlimit"), limit, PERFUNWIND, *RECORD, "-p", relay.pid, status=1)
     assert "ulimit -n" in result.stderr
