@@ -8,6 +8,7 @@
 #include "recorder/journal.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -21,6 +22,8 @@
 
 /* Signals and the time are heeded this often, even if the rings never run dry. */
 enum { RECORDS_PER_TURN = 4096 };
+
+enum { KEPT_HEAP = 16 << 20 };
 
 struct recorder {
 	const struct recorder_options *options;
@@ -83,6 +86,8 @@ static enum pu_status open_session(struct recorder *recorder, struct pu_error *e
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
 	shorten_time_slice();
+	/* Stacks of waiting threads are freed by the megabyte, and needed again at once. */
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
 	if (records_command(recorder->options)) {
 		capture.pids = &recorder->child.pid;
 		capture.pid_count = 1;

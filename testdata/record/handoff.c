@@ -1,7 +1,6 @@
 /*
- * handoff COUNT MICROSECONDS: two threads take turns, working for that long in each, and hand over
- * COUNT times. Prints the seconds that it took, and those that the threads spent off the CPU
- * while they waited for their turn.
+ * handoff COUNT THREADS MICROSECONDS: the threads hand a lock round COUNT times, and each works for
+ * that long while it has it. Prints the seconds that it took, and those that they spent waiting.
  */
 #include "spin.h"
 
@@ -11,9 +10,10 @@
 #include <stdlib.h>
 
 struct player {
+	pthread_t thread;
 	sem_t turn;
-	struct player *other;
-	double off_cpu;
+	struct player *next;
+	double waited;
 };
 
 static long turns;
@@ -21,8 +21,11 @@ static double work_seconds;
 
 static KEEP void wait_for_turn(struct player *player)
 {
+	double start = seconds_on(CLOCK_MONOTONIC);
+
 	while (sem_wait(&player->turn))
 		continue;
+	player->waited += seconds_on(CLOCK_MONOTONIC) - start;
 }
 
 static KEEP void work(void)
@@ -36,33 +39,35 @@ static KEEP void work(void)
 static KEEP void *play(void *data)
 {
 	struct player *player = data;
-	double start = seconds_on(CLOCK_MONOTONIC) - seconds_on(CLOCK_THREAD_CPUTIME_ID);
 
 	for (long i = 0; i < turns; i++) {
 		wait_for_turn(player);
 		work();
-		sem_post(&player->other->turn);
+		sem_post(&player->next->turn);
 	}
-	player->off_cpu = seconds_on(CLOCK_MONOTONIC) - seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
 	return NULL;
 }
 
 int main(int argc, char **argv)
 {
-	struct player first = { 0 }, second = { .other = &first };
-	double start = seconds_on(CLOCK_MONOTONIC);
-	pthread_t thread;
+	static struct player players[64];
+	int count = argc == 4 ? atoi(argv[2]) : 0;
+	double start = seconds_on(CLOCK_MONOTONIC), waited = 0;
 
-	if (argc != 3)
+	if (count < 2 || count > 64)
 		return 2;
-	turns = atol(argv[1]) / 2;
-	work_seconds = atof(argv[2]) / 1e6;
-	first.other = &second;
-	sem_init(&first.turn, 0, 1);
-	sem_init(&second.turn, 0, 0);
-	pthread_create(&thread, NULL, play, &second);
-	play(&first);
-	pthread_join(thread, NULL);
-	printf("%f %f\n", seconds_on(CLOCK_MONOTONIC) - start, first.off_cpu + second.off_cpu);
+	turns = atol(argv[1]) / count;
+	work_seconds = atof(argv[3]) / 1e6;
+	for (int i = 0; i < count; i++) {
+		players[i].next = &players[(i + 1) % count];
+		sem_init(&players[i].turn, 0, i == 0);
+	}
+	for (int i = 0; i < count; i++)
+		pthread_create(&players[i].thread, NULL, play, &players[i]);
+	for (int i = 0; i < count; i++) {
+		pthread_join(players[i].thread, NULL);
+		waited += players[i].waited;
+	}
+	printf("%f %f\n", seconds_on(CLOCK_MONOTONIC) - start, waited);
 	return 0;
 }
