@@ -14,6 +14,7 @@ const scroller = element("scroller");
 const ROW_HEIGHT = 19;
 const MARGIN = 8;
 const NARROWEST = 0.75; // Pixels. Neighbours that are narrower are drawn as one box, a crowd.
+const NARROWEST_WITH_TEXT = 24;
 const LARGEST_CROWD = 200; // So that zooming into a crowd always breaks it up.
 const [ALL, CROWD] = [-1, -2]; // The labels of the boxes that are not in the profile.
 const [USER, KERNEL, JIT, THREAD, BROKEN, INLINED] = [0, 1, 2, 3, 4, 5]; // enum label_kind, and one.
@@ -41,7 +42,7 @@ const view = {
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
 function nameOf(label) {
-  if (label < 0) return label === ALL ? "all" : "(many small ones)";
+  if (label < 0) return label === ALL ? "all" : "";
   const name = strings[labels.name[label]];
   const file = strings[labels.file[label]];
   return file ? `${name} ${baseName(file)}:${labels.line[label]}` : name;
@@ -205,24 +206,38 @@ function fitText(context, text, room) {
   return text;
 }
 
-function drawSpan(context, { box, x, width }, y) {
-  const isMatch = view.matches && (box.members ?? [box]).some(({ label }) => view.matches[label]);
+const titleOf = ({ label, members }) => (members ? `(${members.length} small)` : nameOf(label));
+
+// Marks only the members that match, as a crowd may be wide.
+function markCrowd(context, { box, x, width }, y) {
+  context.fillStyle = MATCH_COLOR;
+  for (const { label, total } of box.members) {
+    const share = (width * total) / box.total;
+    if (view.matches[label]) context.fillRect(x, y, Math.max(share, NARROWEST), ROW_HEIGHT - 1);
+    x += share;
+  }
+}
+
+function drawSpan(context, span, y) {
+  const { box, x, width } = span;
+  const isMatch = view.matches?.[box.label];
   const isFaded = box.members || (!isMatch && (view.matches || box.depth < view.focus.depth));
   const filled = width > 3 ? width - 1 : width;
 
   context.globalAlpha = isFaded ? 0.6 : 1;
   context.fillStyle = isMatch ? MATCH_COLOR : colorOf(box.label);
-  if (width < 24) {
+  if (width < NARROWEST_WITH_TEXT) {
     context.fillRect(x, y, filled, ROW_HEIGHT - 1);
-    return;
+  } else {
+    context.beginPath();
+    context.roundRect(x, y, filled, ROW_HEIGHT - 1, 2.5);
+    context.fill();
   }
-  context.beginPath();
-  context.roundRect(x, y, filled, ROW_HEIGHT - 1, 2.5);
-  context.fill();
-  if (box.members) return;
   context.globalAlpha = 1;
+  if (box.members && view.matches) markCrowd(context, span, y);
+  if (width < NARROWEST_WITH_TEXT) return;
   context.fillStyle = "#1c1917";
-  context.fillText(fitText(context, nameOf(box.label), width - 8), x + 4, y + ROW_HEIGHT - 6);
+  context.fillText(fitText(context, titleOf(box), width - 8), x + 4, y + ROW_HEIGHT - 6);
 }
 
 function draw() {
@@ -282,7 +297,7 @@ function hover(pointer) {
   tooltip.hidden = element("outline").hidden = !span;
   canvas.style.cursor = span ? "pointer" : "";
   if (!span) return;
-  element("tooltip-name").textContent = nameOf(span.box.label);
+  element("tooltip-name").textContent = titleOf(span.box);
   element("tooltip-place").textContent = describePlace(span.box.label).trim();
   element("tooltip-weight").textContent = describeWeight(span.box);
 
