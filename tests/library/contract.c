@@ -5,7 +5,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+extern char etext; /* The end of the program's code. */
 
 struct level_2 {
 	struct self self;
@@ -68,58 +71,53 @@ static void expect_of_options(const void *options, enum pu_status expected)
 	pu_unwinder_free(unwinder);
 }
 
-static void options_of_an_older_caller_are_read_no_further(void **state)
+TEST(options_of_an_older_caller_are_read_no_further)
 {
 	struct pu_options options;
 
-	(void)state;
 	memset(&options, 0xff, sizeof(options));
 	options.size = offsetof(struct pu_options, log);
 	expect_of_options(&options, PU_OK);
 }
 
-static void options_of_a_newer_caller_pass_unless_a_new_field_is_set(void **state)
+TEST(options_of_a_newer_caller_pass_unless_a_new_field_is_set)
 {
 	struct {
 		struct pu_options known;
 		uint64_t added;
 	} options = { .known.size = sizeof(options) };
 
-	(void)state;
 	expect_of_options(&options, PU_OK);
 	options.added = 1;
 	expect_of_options(&options, PU_ERR_UNSUPPORTED);
 }
 
-static void wrong_options_are_refused(void **state)
+TEST(wrong_options_are_refused)
 {
 	const size_t size = sizeof(struct pu_options);
 
-	(void)state;
 	expect_of_options(&(struct pu_options){ .size = 0 }, PU_ERR_INVALID);
 	expect_of_options(&(struct pu_options){ .size = size, .detail = 99 }, PU_ERR_INVALID);
 	expect_of_options(&(struct pu_options){ .size = size, .flags = ~0ull }, PU_ERR_INVALID);
 }
 
-static void an_error_has_a_status_an_errno_and_the_path(void **state)
+TEST(an_error_has_a_status_an_errno_and_the_path)
 {
 	struct pu_session *session;
 	struct pu_error error;
 
-	(void)state;
 	assert_int_equal(pu_session_open("/no/such.data", NULL, &session, &error), PU_ERR_IO);
 	assert_int_equal(error.status, PU_ERR_IO);
 	assert_int_equal(error.os_errno, ENOENT);
 	assert_non_null(strstr(error.message, "/no/such.data"));
 }
 
-static void a_symbolizer_names_the_file_that_it_cannot_use(void **state)
+TEST(a_symbolizer_names_the_file_that_it_cannot_use)
 {
 	struct pu_symbolizer *symbolizer;
 	const struct pu_name *name;
 	struct pu_error error;
 
-	(void)state;
 	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
 	assert_int_equal(pu_symbolizer_lookup(symbolizer, "/no/such.so", 0, &name, &error),
 			 PU_ERR_IO);
@@ -127,19 +125,17 @@ static void a_symbolizer_names_the_file_that_it_cannot_use(void **state)
 	pu_symbolizer_free(symbolizer);
 }
 
-static void a_descriptor_stays_the_callers(void **state)
+TEST(a_descriptor_stays_the_callers)
 {
 	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	struct pu_session *session;
 
-	(void)state;
 	assert_int_equal(pu_session_open_fd(fd, NULL, &session, NULL), PU_ERR_MALFORMED);
 	assert_int_equal(close(fd), 0);
 }
 
-static void destructors_accept_null(void **state)
+TEST(destructors_accept_null)
 {
-	(void)state;
 	pu_session_close(NULL);
 	pu_symbolizer_free(NULL);
 	pu_walker_free(NULL);
@@ -147,9 +143,8 @@ static void destructors_accept_null(void **state)
 	pu_unwinder_free(NULL);
 }
 
-static void every_stop_and_method_has_a_name(void **state)
+TEST(every_stop_and_method_has_a_name)
 {
-	(void)state;
 	for (int stop = 0; stop <= PU_STOP_UNKNOWN_ARCH; stop++)
 		assert_non_null(pu_stop_name(stop));
 	for (int method = 0; method <= PU_METHOD_FRAME_POINTER; method++)
@@ -158,7 +153,7 @@ static void every_stop_and_method_has_a_name(void **state)
 	assert_null(pu_method_name(1000));
 }
 
-static void frames_stay_within_the_callers_buffer(void **state)
+TEST(frames_stay_within_the_callers_buffer)
 {
 	struct level_2 *test = *state;
 
@@ -178,7 +173,7 @@ static void frames_stay_within_the_callers_buffer(void **state)
 	}
 }
 
-static void a_short_stack_is_a_result(void **state)
+TEST(a_short_stack_is_a_result)
 {
 	struct level_2 *test = *state;
 
@@ -188,7 +183,7 @@ static void a_short_stack_is_a_result(void **state)
 	assert_true(test->walk.count > 0);
 }
 
-static void a_warm_walker_sees_changes_to_its_space(void **state)
+TEST(a_warm_walker_sees_changes_to_its_space)
 {
 	struct level_2 *test = *state;
 	struct pu_mapping other = { .size = sizeof(other), .length = 1, .path = "/no/such.so" };
@@ -206,7 +201,33 @@ static void a_warm_walker_sees_changes_to_its_space(void **state)
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 }
 
-static void wrong_mappings_and_snapshots_are_refused(void **state)
+/* The file may be gone, or be in another mount namespace. */
+TEST(an_image_in_memory_stands_in_for_a_file)
+{
+	struct level_2 *test = *state;
+	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct pu_mapping mapping = { .size = sizeof(mapping), .path = "/no/such/program" };
+	struct pu_symbolizer *symbolizer;
+	bool right;
+
+	self_capture(&test->self);
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+	mapping.start = test->walk.frames[0].address - test->walk.frames[0].location->file_offset;
+	mapping.length = (uintptr_t)&etext - mapping.start;
+	mapping.image_size = lseek(fd, 0, SEEK_END);
+	mapping.image = mmap(NULL, mapping.image_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+	assert_string_equal(test->walk.frames[0].location->module->path, mapping.path);
+	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
+	assert_int_equal(self_check(&test->walk, symbolizer, &right), PU_OK);
+	assert_true(right);
+	pu_symbolizer_free(symbolizer);
+}
+
+TEST(wrong_mappings_and_snapshots_are_refused)
 {
 	struct level_2 *test = *state;
 	const struct pu_mapping wrong[] = {
@@ -220,6 +241,8 @@ static void wrong_mappings_and_snapshots_are_refused(void **state)
 			 PU_ERR_INVALID);
 }
 
+#define LEVEL_2_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -231,13 +254,11 @@ int main(void)
 		cmocka_unit_test(a_descriptor_stays_the_callers),
 		cmocka_unit_test(destructors_accept_null),
 		cmocka_unit_test(every_stop_and_method_has_a_name),
-		cmocka_unit_test_setup_teardown(frames_stay_within_the_callers_buffer, set_up,
-						tear_down),
-		cmocka_unit_test_setup_teardown(a_short_stack_is_a_result, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(a_warm_walker_sees_changes_to_its_space, set_up,
-						tear_down),
-		cmocka_unit_test_setup_teardown(wrong_mappings_and_snapshots_are_refused, set_up,
-						tear_down),
+		LEVEL_2_TEST(frames_stay_within_the_callers_buffer),
+		LEVEL_2_TEST(a_short_stack_is_a_result),
+		LEVEL_2_TEST(a_warm_walker_sees_changes_to_its_space),
+		LEVEL_2_TEST(an_image_in_memory_stands_in_for_a_file),
+		LEVEL_2_TEST(wrong_mappings_and_snapshots_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -153,33 +153,29 @@ static void fail_each_allocation(job_fn *job)
 	assert_true(reported > 10);
 }
 
-static void unwinder_and_symbolizer_survive_each_failed_allocation(void **state)
+TEST(unwinder_and_symbolizer_survive_each_failed_allocation)
 {
-	(void)state;
 	self_capture(&self);
 	fail_each_allocation(unwind_and_name_self);
 }
 
-static void session_survives_each_failed_allocation(void **state)
+TEST(session_survives_each_failed_allocation)
 {
-	(void)state;
 	fail_each_allocation(read_recording);
 }
 
-static void capture_survives_each_failed_allocation(void **state)
+TEST(capture_survives_each_failed_allocation)
 {
-	(void)state;
 	fail_each_allocation(capture_a_sample);
 }
 
-static void warm_walker_neither_allocates_nor_locks(void **state)
+TEST(warm_walker_neither_allocates_nor_locks)
 {
 	struct pu_unwinder *unwinder;
 	struct pu_walker *walker;
 	struct pu_space *space;
 	struct walk walk;
 
-	(void)state;
 	self_capture(&self);
 	assert_int_equal(pu_unwinder_new(NULL, &unwinder, NULL), PU_OK);
 	assert_int_equal(pu_space_new(unwinder, 0, &space, NULL), PU_OK);

@@ -1,12 +1,9 @@
 /* The test program as its own subject, so that the unwinder is tested without any sampling. */
 #pragma once
 
-#include <perfunwind.h>
-#include <setjmp.h>
-#include <stdarg.h>
+#include "unit.h"
 
-/* This needs the headers above. */
-#include <cmocka.h>
+#include <perfunwind.h>
 
 enum { SELF_DEPTH = 5, MAX_FRAMES = 64 };
 

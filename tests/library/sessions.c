@@ -46,20 +46,18 @@ static FILE *slow_pipe(void)
 	return pipe;
 }
 
-static void a_descriptor_gives_what_its_path_gives(void **state)
+TEST(a_descriptor_gives_what_its_path_gives)
 {
 	int fd = open(FIXTURE, O_RDONLY | O_CLOEXEC);
 
-	(void)state;
 	expect_fixture_from(fd);
 	assert_int_equal(close(fd), 0);
 }
 
-static void a_pipe_may_be_non_blocking(void **state)
+TEST(a_pipe_may_be_non_blocking)
 {
 	FILE *pipe = slow_pipe();
 
-	(void)state;
 	assert_int_equal(fcntl(fileno(pipe), F_SETFL, O_NONBLOCK), 0);
 	expect_fixture_from(fileno(pipe));
 	assert_int_equal(pclose(pipe), 0);
@@ -70,12 +68,11 @@ static void ignore(int signal)
 	(void)signal;
 }
 
-static void the_hosts_signals_interrupt_nothing(void **state)
+TEST(the_hosts_signals_interrupt_nothing)
 {
 	const struct itimerval often = { .it_interval.tv_usec = 1000, .it_value.tv_usec = 1000 };
 	FILE *pipe = slow_pipe();
 
-	(void)state;
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
 	setitimer(ITIMER_REAL, &often, NULL);
 	expect_fixture_from(fileno(pipe));
@@ -83,14 +80,13 @@ static void the_hosts_signals_interrupt_nothing(void **state)
 	assert_int_equal(pclose(pipe), 0);
 }
 
-static void the_end_is_reported_again(void **state)
+TEST(the_end_is_reported_again)
 {
 	const struct pu_options options = fixture_options(2);
 	const struct pu_sample *sample;
 	struct pu_session *session;
 	uint64_t count = 0;
 
-	(void)state;
 	assert_int_equal(pu_session_open(FIXTURE, &options, &session, NULL), PU_OK);
 	while (pu_session_next(session, &sample, NULL) == PU_OK)
 		count++;
@@ -99,12 +95,11 @@ static void the_end_is_reported_again(void **state)
 	pu_session_close(session);
 }
 
-static void a_session_closed_early_leaves_nothing_behind(void **state)
+TEST(a_session_closed_early_leaves_nothing_behind)
 {
 	const struct pu_options options = fixture_options(4);
 	int descriptors = self_open_descriptors();
 
-	(void)state;
 	for (int wanted = 0; wanted < 100; wanted += 33) {
 		const struct pu_sample *sample;
 		struct pu_session *session;
@@ -129,13 +124,12 @@ static struct pu_session *capture_self(void)
 	return session;
 }
 
-static void a_capture_wakes_its_poller_and_ends_when_stopped(void **state)
+TEST(a_capture_wakes_its_poller_and_ends_when_stopped)
 {
 	struct pu_session *session = capture_self();
 	struct pollfd ready = { .fd = pu_session_fd(session), .events = POLLIN };
 	uint64_t digest = 0;
 
-	(void)state;
 	while (!digest) {
 		while (poll(&ready, 1, 0) == 0)
 			;
@@ -148,14 +142,13 @@ static void a_capture_wakes_its_poller_and_ends_when_stopped(void **state)
 	pu_session_close(session);
 }
 
-static void descriptors_do_not_reach_the_hosts_children(void **state)
+TEST(descriptors_do_not_reach_the_hosts_children)
 {
 	enum { MAX_FD = 1024 };
 	bool was_open[MAX_FD];
 	struct pu_session *session;
 	uint64_t digest = 0;
 
-	(void)state;
 	for (int fd = 0; fd < MAX_FD; fd++)
 		was_open[fd] = fcntl(fd, F_GETFD) >= 0;
 	session = capture_self();
@@ -166,13 +159,12 @@ static void descriptors_do_not_reach_the_hosts_children(void **state)
 	pu_session_close(session);
 }
 
-static void a_capture_needs_something_to_sample(void **state)
+TEST(a_capture_needs_something_to_sample)
 {
 	const struct pu_capture_options nothing = { .size = sizeof(nothing) };
 	const struct pu_capture_options no_list = { .size = sizeof(no_list), .pid_count = 1 };
 	struct pu_session *session;
 
-	(void)state;
 	assert_int_equal(pu_session_capture(NULL, NULL, &session, NULL), PU_ERR_INVALID);
 	assert_int_equal(pu_session_capture(&nothing, NULL, &session, NULL), PU_ERR_INVALID);
 	assert_int_equal(pu_session_capture(&no_list, NULL, &session, NULL), PU_ERR_INVALID);

@@ -99,23 +99,20 @@ static void run_threads(void *(*body)(void *))
 	pu_unwinder_free(shared.unwinder);
 }
 
-static void walkers_share_a_space(void **state)
+TEST(walkers_share_a_space)
 {
-	(void)state;
 	for (int i = 0; i < ROUNDS; i++)
 		run_threads(walk_shared_space);
 }
 
-static void spaces_share_an_unwinder(void **state)
+TEST(spaces_share_an_unwinder)
 {
-	(void)state;
 	for (int i = 0; i < ROUNDS; i++)
 		run_threads(walk_own_space);
 }
 
-static void sessions_with_workers_run_side_by_side(void **state)
+TEST(sessions_with_workers_run_side_by_side)
 {
-	(void)state;
 	for (int i = 0; i < ROUNDS; i++)
 		run_threads(read_own_session);
 }
