@@ -13,7 +13,7 @@ struct call_tree {
 
 /* Goes through the entries below one, in the order in which they are stored. */
 struct walk {
-	const struct pu_view *view;
+	const struct pu_dwarf_view *view;
 	Dwarf_Die die;
 	size_t level; /* 1 for a child of the entry at which the walk began. */
 };
@@ -37,7 +37,7 @@ struct name_search {
  */
 static bool leave_children(struct walk *walk, const void *end)
 {
-	struct pu_cursor bytes = pu_view_bytes_at(walk->view, end);
+	struct pu_cursor bytes = pu_dwarf_view_bytes_at(walk->view, end);
 
 	while (bytes.left && !*bytes.next && --walk->level)
 		pu_cursor_u8(&bytes);

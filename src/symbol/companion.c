@@ -192,7 +192,7 @@ static bool adopt_split_unit(struct pu_unit *unit, const struct pu_dwarf_section
 
 	if (!sections->of[PU_DWARF_INFO].left)
 		return false;
-	if (!pu_view_open(&unit->split_view, sections))
+	if (!pu_dwarf_view_open(&unit->split_view, sections))
 		return pu_out_of_memory(unit->context);
 	while (!dwarf_get_units(unit->split_view.dwarf, cu, &cu, NULL, NULL, &root, NULL)) {
 		if (root.addr && id_of(cu) == id_of(unit->root.cu)) {

@@ -2,61 +2,80 @@
 
 #include <dwarf.h>
 
-/* libdw puts a file's folder before its name, but that folder may itself be relative. */
-static const char *whole_path(struct pu_unit *unit, const char *path)
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 {
-	const char *folder = pu_unit_text(unit, &unit->root, DW_AT_comp_dir);
-	size_t length = folder ? strlen(folder) : 0;
-	char *whole;
+	Dwarf_Attribute attribute;
 
-	if (path[0] == '/' || !length || (!strncmp(path, folder, length) && path[length] == '/'))
-		return path;
-	whole = pu_arena_alloc(&unit->arena, length + strlen(path) + 2);
-	if (!whole)
-		return pu_out_of_memory(unit->context);
-	stpcpy(stpcpy(stpcpy(whole, folder), "/"), path);
-	return whole;
+	return !dwarf_formudata(dwarf_attr(die, name, &attribute), number);
 }
 
-static const char *source_path(struct pu_unit *unit, const char *path)
+static struct pu_line_table *table_of(struct pu_unit *unit)
 {
-	const char *whole;
+	enum pu_status status = PU_OK;
+	Dwarf_Word offset;
 
-	if (!path)
-		return NULL;
-	whole = pu_map_get_pointer(&unit->paths, (uintptr_t)path, 0);
-	if (whole)
-		return whole;
-	whole = whole_path(unit, path);
-	if (whole && !pu_map_put_pointer(&unit->paths, (uintptr_t)path, 0, whole))
+	if (!unit->has_read_lines && number_of(&unit->root, DW_AT_stmt_list, &offset))
+		status = pu_line_table_read(&unit->lines, &unit->file->sections, offset,
+					    unit->file->owner->elf);
+	unit->has_read_lines = true;
+	if (status == PU_ERR_NOMEM)
+		pu_out_of_memory(unit->context);
+	else if (status != PU_OK)
+		pu_unit_report_damage(unit);
+	return &unit->lines;
+}
+
+static const char *in_folder(struct pu_unit *unit, const char *folder, const char *path)
+{
+	char *joined;
+
+	if (!path || path[0] == '/' || !folder || !folder[0])
+		return path;
+	joined = pu_arena_alloc(&unit->arena, strlen(folder) + strlen(path) + 2);
+	if (!joined)
 		return pu_out_of_memory(unit->context);
-	return whole;
+	stpcpy(stpcpy(stpcpy(joined, folder), "/"), path);
+	return joined;
+}
+
+static const char *source_path(struct pu_unit *unit, uint64_t index)
+{
+	struct pu_line_table *table = table_of(unit);
+	struct pu_source_file *file;
+	const char *folder = NULL;
+
+	if (index >= table->files.count)
+		return NULL;
+	file = &table->files.items[index];
+	if (file->path)
+		return file->path;
+	if (file->folder && file->folder < table->folders.count)
+		folder = table->folders.items[file->folder].name;
+	file->path = in_folder(unit, pu_unit_text(unit, &unit->root, DW_AT_comp_dir),
+			       in_folder(unit, folder, file->name));
+	return file->path;
 }
 
 void pu_unit_line_of_address(struct pu_unit *unit, uint64_t vaddr, struct pu_scope *scope)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(&unit->root, vaddr);
-	int line;
+	const struct pu_line_row *row = pu_line_table_find(table_of(unit), vaddr);
 
-	if (dwarf_lineno(row, &line))
+	if (!row)
 		return;
-	scope->file = source_path(unit, dwarf_linesrc(row, NULL, NULL));
-	scope->line = line;
+	scope->file = source_path(unit, row->file);
+	scope->line = row->line;
 }
 
 void pu_unit_line_of_call(struct pu_unit *unit, const struct pu_inlined_call *call,
 			  struct pu_scope *caller)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
 	Dwarf_Word number;
 	Dwarf_Die die;
 
 	if (!dwarf_offdie(unit->entries->dwarf, call->offset, &die))
 		return;
-	if (!dwarf_formudata(dwarf_attr(&die, DW_AT_call_line, &attribute), &number))
+	if (number_of(&die, DW_AT_call_line, &number))
 		caller->line = number;
-	if (!dwarf_formudata(dwarf_attr(&die, DW_AT_call_file, &attribute), &number) &&
-	    !dwarf_getsrcfiles(&unit->root, &files, NULL))
-		caller->file = source_path(unit, dwarf_filesrc(files, number, NULL, NULL));
+	if (number_of(&die, DW_AT_call_file, &number))
+		caller->file = source_path(unit, number);
 }

@@ -5,8 +5,7 @@
 
 struct pu_namer;
 
-/* Returns NULL if memory has run out. Free it before the catalog of the binaries that it has seen.
- */
+/* NULL if memory has run out. Free it before the catalog of the binaries that it has seen. */
 struct pu_namer *pu_namer_new(struct pu_context *context);
 void pu_namer_free(struct pu_namer *namer);
 

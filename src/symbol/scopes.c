@@ -38,7 +38,7 @@ static bool list_unit(struct pu_dwarf *dwarf, struct pu_cursor *aranges)
 	while (set.left) {
 		range.start = pu_cursor_uint(&set, address_size);
 		range.end = range.start + pu_cursor_uint(&set, address_size);
-		if (pu_dwarf_has_code(dwarf, range.start, range.end) &&
+		if (pu_dwarf_has_code(dwarf->elf, range.start, range.end) &&
 		    !pu_array_push(&dwarf->listed_units.ranges, range))
 			return false;
 	}
@@ -78,9 +78,9 @@ static size_t add_other_units(struct pu_dwarf *dwarf, const uint64_t *starts, si
 	while (run.count < PU_MIN(count, MAX_RUN) &&
 	       !pu_map_get(&dwarf->is_listed, starts[run.count], 0))
 		run.count++;
-	if (run.count && !pu_view_guard(add_run, &run))
+	if (run.count && !pu_dwarf_view_guard(add_run, &run))
 		pu_out_of_memory(dwarf->context);
-	pu_view_close(&run.unit.view);
+	pu_dwarf_view_close(&run.unit.view);
 	return run.sound_count ? run.sound_count : 1;
 }
 
@@ -145,10 +145,10 @@ static void close_file(struct pu_dwarf_file *file)
 
 	for (size_t i = 0; (unit = pu_map_next_pointer(&file->units, &i));) {
 		pu_unit_free_calls(unit);
-		pu_map_free(&unit->paths);
+		pu_line_table_free(&unit->lines);
 		pu_arena_free(&unit->arena);
-		pu_view_close(&unit->split_view);
-		pu_view_close(&unit->view);
+		pu_dwarf_view_close(&unit->split_view);
+		pu_dwarf_view_close(&unit->view);
 		free(unit);
 	}
 	pu_map_free(&file->units);

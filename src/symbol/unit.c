@@ -21,20 +21,6 @@ void pu_dwarf_warn(struct pu_dwarf *dwarf, const char *problem, const char *deta
 		       dwarf->binary->module.path, problem, detail);
 }
 
-bool pu_dwarf_has_code(const struct pu_dwarf *dwarf, uint64_t start, uint64_t end)
-{
-	if (start <= 1 || start >= end)
-		return false;
-	for (size_t i = 0; i < dwarf->elf->segment_count; i++) {
-		const struct pu_segment *segment = &dwarf->elf->segments[i];
-
-		if (segment->type == PT_LOAD && segment->flags & PF_X && start >= segment->vaddr &&
-		    end - segment->vaddr <= segment->file_size)
-			return true;
-	}
-	return false;
-}
-
 void pu_dwarf_file_list_starts(struct pu_dwarf_file *file)
 {
 	struct pu_cursor info = file->sections.of[PU_DWARF_INFO];
@@ -75,8 +61,7 @@ struct pu_unit *pu_dwarf_file_unit(struct pu_dwarf_file *file, uint64_t offset)
 	return unit;
 }
 
-/* Returns false, for `return report_damage(unit);`. */
-static bool report_damage(struct pu_unit *unit)
+bool pu_unit_report_damage(struct pu_unit *unit)
 {
 	struct pu_dwarf *dwarf = unit->file->owner;
 
@@ -95,7 +80,7 @@ bool pu_unit_next_root(struct pu_unit *unit)
 			    NULL) ||
 	    !unit->root.addr ||
 	    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, NULL, &address_size, &unit->offset_size))
-		return report_damage(unit);
+		return pu_unit_report_damage(unit);
 	unit->reference_size = version == 2 ? address_size : unit->offset_size;
 	unit->entries = &unit->view;
 	unit->entries_root = unit->root;
@@ -112,9 +97,9 @@ bool pu_unit_open_root(struct pu_unit *unit, size_t unit_count)
 	after = *info;
 	for (size_t i = 0; i < unit_count; i++)
 		if (!pu_dwarf_next_unit(&after, &offset_size).left)
-			return report_damage(unit);
+			return pu_unit_report_damage(unit);
 	info->left -= after.left;
-	if (!pu_view_open(&unit->view, &sections))
+	if (!pu_dwarf_view_open(&unit->view, &sections))
 		return pu_out_of_memory(unit->context);
 	return pu_unit_next_root(unit);
 }
@@ -137,7 +122,7 @@ void pu_unit_visit(struct pu_unit *unit, void (*visit)(struct pu_unit *unit, voi
 		   void *data)
 {
 	pthread_mutex_lock(&unit->lock);
-	if (!pu_view_guard(open_and_visit, &(struct visit){ unit, visit, data })) {
+	if (!pu_dwarf_view_guard(open_and_visit, &(struct visit){ unit, visit, data })) {
 		unit->state = PU_UNIT_UNUSABLE;
 		pu_out_of_memory(unit->context);
 	}
@@ -158,21 +143,21 @@ void pu_unit_add_ranges(struct pu_unit *unit, Dwarf_Die *die, uint64_t value,
 
 		if (++unit->ranges_read > MIN_RANGE_BUDGET + (uint64_t)unit->entries->info.left)
 			break;
-		if (pu_dwarf_has_code(dwarf, range.start, range.end) &&
+		if (pu_dwarf_has_code(dwarf->elf, range.start, range.end) &&
 		    !pu_array_push(&map->ranges, range)) {
 			pu_out_of_memory(dwarf->context);
 			return;
 		}
 	}
 	if (next)
-		report_damage(unit);
+		pu_unit_report_damage(unit);
 }
 
 /* An offset into something that is not in the view. */
 static uint64_t raw_offset(const struct pu_unit *unit, const Dwarf_Attribute *attribute,
 			   unsigned size)
 {
-	struct pu_cursor value = pu_view_bytes_at(&unit->view, attribute->valp);
+	struct pu_cursor value = pu_dwarf_view_bytes_at(&unit->view, attribute->valp);
 	uint64_t offset = pu_cursor_uint(&value, size);
 
 	return value.failed ? UINT64_MAX : offset;
@@ -182,7 +167,6 @@ const char *pu_unit_text(struct pu_unit *unit, Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 	struct pu_cursor bytes;
-	const char *text;
 
 	if (!dwarf_attr(die, name, &attribute))
 		return NULL;
@@ -190,17 +174,14 @@ const char *pu_unit_text(struct pu_unit *unit, Dwarf_Die *die, unsigned name)
 	case DW_FORM_GNU_strp_alt:
 	case DW_FORM_strp_sup:
 		bytes = pu_dwarf_supplement(unit->file->owner)->sections.of[PU_DWARF_STR];
-		pu_cursor_take(&bytes, raw_offset(unit, &attribute, unit->offset_size));
-		break;
+		return pu_dwarf_string(bytes, raw_offset(unit, &attribute, unit->offset_size));
 	case DW_FORM_string: /* libdw does not check that it ends. */
-		bytes = pu_view_bytes_at(die->cu == unit->root.cu ? &unit->view : unit->entries,
-					 attribute.valp);
-		break;
+		bytes = pu_dwarf_view_bytes_at(
+			die->cu == unit->root.cu ? &unit->view : unit->entries, attribute.valp);
+		return pu_dwarf_string(bytes, 0);
 	default:
 		return dwarf_formstring(&attribute);
 	}
-	text = pu_cursor_string(&bytes);
-	return bytes.failed ? NULL : text;
 }
 
 static bool entry_in_file(struct pu_dwarf_file *file, uint64_t offset, struct pu_entry *entry)

@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/once.h"
 #include "binary/binary.h"
-#include "symbol/range_map.h"
+#include "symbol/line_table.h"
 #include "symbol/view.h"
 
 /* The binary's own DWARF, or the part that dwz has moved out of it. */
@@ -49,18 +49,19 @@ struct pu_unit {
 	enum { PU_UNIT_CLOSED, PU_UNIT_OPEN, PU_UNIT_UNUSABLE } state;
 
 	/* What the file has: for split DWARF only a skeleton, with the lines. */
-	struct pu_view view;
+	struct pu_dwarf_view view;
 	Dwarf_Die root;
 	uint8_t offset_size, reference_size;
 	/* Where the functions are: the same, or a split unit. */
-	struct pu_view split_view, *entries;
+	struct pu_dwarf_view split_view, *entries;
 	Dwarf_Die entries_root;
 	uint64_t split_base_address;
 	uint64_t ranges_read;
 
 	struct pu_function_index outer_functions, all_functions;
 	struct pu_map call_trees; /* By the offset of a function's entry. */
-	struct pu_map paths;	  /* Whole ones, by the address of those in the line table. */
+	bool has_read_lines;
+	struct pu_line_table lines;
 	struct pu_arena arena;
 };
 
@@ -72,12 +73,6 @@ struct pu_entry {
 
 /* Says that frames may be missing, and why. Only a binary's first such message is logged. */
 void pu_dwarf_warn(struct pu_dwarf *dwarf, const char *problem, const char *detail);
-
-/*
- * Whether a range is one of real code. Linkers leave the DWARF of a function that they discard, and
- * put it at address 0, 1 or -1, where it may overlap others.
- */
-bool pu_dwarf_has_code(const struct pu_dwarf *dwarf, uint64_t start, uint64_t end);
 
 void pu_dwarf_file_list_starts(struct pu_dwarf_file *file);
 
@@ -95,6 +90,9 @@ struct pu_unit *pu_dwarf_file_unit(struct pu_dwarf_file *file, uint64_t offset);
  */
 bool pu_unit_open_root(struct pu_unit *unit, size_t unit_count);
 bool pu_unit_next_root(struct pu_unit *unit);
+
+/* Returns false, for `return pu_unit_report_damage(unit);`. */
+bool pu_unit_report_damage(struct pu_unit *unit);
 
 /* Calls a function with the unit open and locked, unless it is unusable. */
 void pu_unit_visit(struct pu_unit *unit, void (*visit)(struct pu_unit *unit, void *data),

@@ -1,43 +1,9 @@
 #include "symbol/view.h"
 
 #include <setjmp.h>
-#include <stdio.h>
-
-enum { NAME_SIZE = 24 };
-
-/* Also the section name table of every view. */
-static const char names[PU_DWARF_SECTION_COUNT + 1][NAME_SIZE] = {
-	[PU_DWARF_INFO] = ".debug_info",	 [PU_DWARF_ABBREV] = ".debug_abbrev",
-	[PU_DWARF_STR] = ".debug_str",		 [PU_DWARF_STR_OFFSETS] = ".debug_str_offsets",
-	[PU_DWARF_LINE_STR] = ".debug_line_str", [PU_DWARF_ADDR] = ".debug_addr",
-	[PU_DWARF_RANGES] = ".debug_ranges",	 [PU_DWARF_RNGLISTS] = ".debug_rnglists",
-	[PU_DWARF_LINE] = ".debug_line",	 [PU_DWARF_SECTION_COUNT] = ".shstrtab",
-};
 
 /* libdw's handler for lack of memory takes no argument, and may not return. */
 static _Thread_local jmp_buf *way_out;
-
-static void end_at_nul(struct pu_cursor *strings)
-{
-	while (strings->left && strings->next[strings->left - 1])
-		strings->left--;
-}
-
-struct pu_dwarf_sections pu_dwarf_sections_of(struct pu_elf *elf, const char *suffix,
-					      bool with_lines)
-{
-	struct pu_dwarf_sections sections = { 0 };
-
-	for (size_t i = 0; i < (with_lines ? PU_DWARF_SECTION_COUNT : PU_DWARF_LINE); i++) {
-		char name[2 * NAME_SIZE];
-
-		snprintf(name, sizeof(name), "%.*s%s", NAME_SIZE, names[i], suffix);
-		sections.of[i] = pu_elf_section_cursor(elf, name);
-	}
-	end_at_nul(&sections.of[PU_DWARF_STR]);
-	end_at_nul(&sections.of[PU_DWARF_LINE_STR]);
-	return sections;
-}
 
 static bool add_section(Elf *elf, size_t name_index, uint32_t type, const void *bytes, size_t size)
 {
@@ -47,8 +13,9 @@ static bool add_section(Elf *elf, size_t name_index, uint32_t type, const void *
 
 	if (!header || !data)
 		return false;
-	*header =
-		(Elf64_Shdr){ .sh_name = name_index * NAME_SIZE, .sh_type = type, .sh_size = size };
+	*header = (Elf64_Shdr){ .sh_name = name_index * PU_SECTION_NAME_SIZE,
+				.sh_type = type,
+				.sh_size = size };
 	data->d_buf = (void *)bytes;
 	data->d_size = size;
 	return true;
@@ -75,13 +42,13 @@ static struct pu_empty_elf empty_elf(bool swap)
 	return (struct pu_empty_elf){ .header = header };
 }
 
-bool pu_view_open(struct pu_view *view, const struct pu_dwarf_sections *sections)
+bool pu_dwarf_view_open(struct pu_dwarf_view *view, const struct pu_dwarf_sections *sections)
 {
 	view->info = sections->of[PU_DWARF_INFO];
 	view->image = empty_elf(view->info.swap);
 	view->elf = elf_memory((char *)&view->image, sizeof(view->image));
-	if (!view->elf ||
-	    !add_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB, names, sizeof(names)))
+	if (!view->elf || !add_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB,
+				       pu_dwarf_section_names, sizeof(pu_dwarf_section_names)))
 		return false;
 	elf64_getehdr(view->elf)->e_shstrndx = 1;
 	for (size_t i = 0; i < PU_DWARF_SECTION_COUNT; i++) {
@@ -97,13 +64,13 @@ bool pu_view_open(struct pu_view *view, const struct pu_dwarf_sections *sections
 	return view->dwarf;
 }
 
-void pu_view_close(struct pu_view *view)
+void pu_dwarf_view_close(struct pu_dwarf_view *view)
 {
 	dwarf_end(view->dwarf);
 	elf_end(view->elf);
 }
 
-bool pu_view_guard(void (*function)(void *data), void *data)
+bool pu_dwarf_view_guard(void (*function)(void *data), void *data)
 {
 	jmp_buf here;
 
@@ -117,18 +84,10 @@ bool pu_view_guard(void (*function)(void *data), void *data)
 	return true;
 }
 
-struct pu_cursor pu_view_bytes_at(const struct pu_view *view, const void *place)
+struct pu_cursor pu_dwarf_view_bytes_at(const struct pu_dwarf_view *view, const void *place)
 {
 	struct pu_cursor bytes = view->info;
 
 	pu_cursor_take(&bytes, (uintptr_t)place - (uintptr_t)bytes.next);
 	return bytes;
-}
-
-struct pu_cursor pu_dwarf_next_unit(struct pu_cursor *section, unsigned *offset_size)
-{
-	uint64_t length = pu_cursor_u32(section);
-
-	*offset_size = length == UINT32_MAX ? 8 : 4;
-	return pu_cursor_split(section, *offset_size == 8 ? pu_cursor_u64(section) : length);
 }

@@ -5,29 +5,12 @@
  */
 #pragma once
 
-#include "binary/elf_symbols.h"
+#include "symbol/sections.h"
 
 #include <elfutils/libdw.h>
 
-enum pu_dwarf_section {
-	PU_DWARF_INFO,
-	PU_DWARF_ABBREV,
-	PU_DWARF_STR,
-	PU_DWARF_STR_OFFSETS,
-	PU_DWARF_LINE_STR,
-	PU_DWARF_ADDR,
-	PU_DWARF_RANGES,
-	PU_DWARF_RNGLISTS,
-	PU_DWARF_LINE, /* Last, as it is loaded only for lines. */
-	PU_DWARF_SECTION_COUNT,
-};
-
-struct pu_dwarf_sections {
-	struct pu_cursor of[PU_DWARF_SECTION_COUNT];
-};
-
 /* One thread at a time. All zeros is a closed view. It must not move while open. */
-struct pu_view {
+struct pu_dwarf_view {
 	Dwarf *dwarf;
 	Elf *elf;
 	struct pu_empty_elf {
@@ -37,20 +20,13 @@ struct pu_view {
 	struct pu_cursor info;
 };
 
-/* `suffix` is "" or ".dwo". Sections that the file lacks are left empty. */
-struct pu_dwarf_sections pu_dwarf_sections_of(struct pu_elf *elf, const char *suffix,
-					      bool with_lines);
-
 /* False if memory has run out. Close the view either way. .debug_info must not be empty. */
-PU_MUST_CHECK bool pu_view_open(struct pu_view *view, const struct pu_dwarf_sections *sections);
-void pu_view_close(struct pu_view *view);
+PU_MUST_CHECK bool pu_dwarf_view_open(struct pu_dwarf_view *view,
+				      const struct pu_dwarf_sections *sections);
+void pu_dwarf_view_close(struct pu_dwarf_view *view);
 
-/* Calls a function that uses views. False if libdw ran out of memory, which would end the process.
- */
-PU_MUST_CHECK bool pu_view_guard(void (*function)(void *data), void *data);
+/* Calls a function that uses views. False if libdw ran out of memory, at which it would exit. */
+PU_MUST_CHECK bool pu_dwarf_view_guard(void (*function)(void *data), void *data);
 
 /* The bytes from a place in .debug_info, such as an attribute's value, to the end of the view. */
-struct pu_cursor pu_view_bytes_at(const struct pu_view *view, const void *place);
-
-/* Steps over the next unit of a section. Yields what follows its length, and its offsets' size. */
-struct pu_cursor pu_dwarf_next_unit(struct pu_cursor *section, unsigned *offset_size);
+struct pu_cursor pu_dwarf_view_bytes_at(const struct pu_dwarf_view *view, const void *place);
