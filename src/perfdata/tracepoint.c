@@ -13,8 +13,7 @@ struct pu_tracepoints {
 	struct tep_handle *tep; /* NULL, as is `padded`, until the first call. */
 	struct trace_seq text;
 	uint8_t *padded; /* A sample's data, then zeros as far as a format can reach. */
-	pu_function_finder *find_function;
-	void *finder_data;
+	struct pu_function_finder finder;
 };
 
 /* libtraceevent's parser keeps its state in globals. */
@@ -41,22 +40,13 @@ void pu_tracepoints_free(struct pu_tracepoints *tracepoints)
 	free(tracepoints);
 }
 
-void pu_tracepoints_set_finder(struct pu_tracepoints *tracepoints, pu_function_finder *find,
-			       void *data)
-{
-	tracepoints->find_function = find;
-	tracepoints->finder_data = data;
-}
-
 static char *resolve_function(void *data, unsigned long long *address, char **module)
 {
-	const struct pu_tracepoints *tracepoints = data;
-	uint64_t start = *address;
-	const char *name = NULL;
+	const struct pu_function_finder *finder = data;
+	uint64_t offset = 0;
+	const char *name = finder->find(finder->data, *address, &offset);
 
-	if (tracepoints->find_function)
-		name = tracepoints->find_function(tracepoints->finder_data, *address, &start);
-	*address = start;
+	*address -= offset;
 	*module = NULL;
 	return (char *)name;
 }
@@ -116,7 +106,7 @@ static bool load_formats(struct pu_tracepoints *tracepoints)
 		if (!parse_format(tracepoints, &format))
 			return false;
 	if (!load_strings(tracepoints->tep, pu_tracing_data_strings(&data)) ||
-	    tep_set_function_resolver(tracepoints->tep, resolve_function, tracepoints))
+	    tep_set_function_resolver(tracepoints->tep, resolve_function, &tracepoints->finder))
 		return false;
 	tracepoints->padded = calloc(1, PU_FORMAT_REACH);
 	return true;
@@ -142,18 +132,19 @@ static const char *print(struct tep_handle *tep, struct tep_record *record, stru
 }
 
 const char *pu_tracepoints_format(struct pu_tracepoints *tracepoints,
-				  const struct pu_perf_event *event, const uint8_t *raw,
-				  size_t raw_size)
+				  const struct pu_raw_sample *sample,
+				  struct pu_function_finder finder)
 {
-	struct tep_record record = { .size = raw_size };
+	struct tep_record record = { .size = sample->raw_size };
 	const char *text;
 
-	if (!raw_size || event->attr.type != PERF_TYPE_TRACEPOINT)
+	if (!sample->raw_size)
 		return "";
 	if ((!tracepoints->tep && !load_formats(tracepoints)) || !tracepoints->padded)
 		return NULL;
-	record.data = memcpy(tracepoints->padded, raw, raw_size);
+	tracepoints->finder = finder;
+	record.data = memcpy(tracepoints->padded, sample->raw, sample->raw_size);
 	text = print(tracepoints->tep, &record, &tracepoints->text);
-	memset(tracepoints->padded, 0, raw_size);
+	memset(tracepoints->padded, 0, sample->raw_size);
 	return text;
 }

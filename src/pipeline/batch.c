@@ -102,11 +102,34 @@ static bool add_counters(struct pu_batch *batch, const struct pu_header *header,
 	return true;
 }
 
+/* A sample's kernel, in which a tracepoint's fields may point at functions. */
+struct kernel {
+	struct pu_namer *namer;
+	struct pu_trace_cache *cache;
+	struct pu_view view;
+};
+
+static const char *find_function(void *data, uint64_t address, uint64_t *offset)
+{
+	const struct kernel *kernel = data;
+	struct pu_site *site;
+
+	if (!kernel->namer)
+		return NULL;
+	site = pu_trace_find(kernel->cache, &kernel->view, address, false)->site;
+	if (!pu_site_is_named(site))
+		pu_site_set_name(site, pu_namer_name(kernel->namer, &site->place));
+	*offset = site->place.location.name->symbol_offset;
+	return site->place.location.name->symbol;
+}
+
 static bool add_fields(struct pu_batch *batch, const struct pu_engine *engine,
 		       struct pu_worker *worker, const struct pu_raw_sample *raw,
 		       struct pu_batch_sample *sample)
 {
 	const struct pu_perf_event *event = batch->window.records.items[sample->record].event;
+	struct kernel kernel = { engine->namer, &worker->walker->cache,
+				 pu_view_of(&sample->moment.kernel, NULL, sample->public.time) };
 	const char *text = NULL;
 
 	if (!(event->public.flags & PU_EVENT_TRACEPOINT) ||
@@ -115,7 +138,8 @@ static bool add_fields(struct pu_batch *batch, const struct pu_engine *engine,
 	if (!worker->tracepoints)
 		worker->tracepoints = pu_tracepoints_new(&engine->source->header);
 	if (worker->tracepoints)
-		text = pu_tracepoints_format(worker->tracepoints, event, raw->raw, raw->raw_size);
+		text = pu_tracepoints_format(worker->tracepoints, raw,
+					     (struct pu_function_finder){ find_function, &kernel });
 	sample->public.fields = text ? pu_arena_strdup(&batch->fields, text) : NULL;
 	return sample->public.fields != NULL;
 }
