@@ -124,12 +124,14 @@ static inline bool is_plausible(uint32_t type)
 	return (type && type <= UINT16_MAX) || type == PU_RECORD_HIPERF_CALLSTACK;
 }
 
-static enum pu_status reject(const uint8_t *bytes, const struct pu_stream_record *record,
+static enum pu_status reject(struct pu_feed *feed, const struct pu_stream_record *record,
 			     struct pu_error *error)
 {
 	/* `perf record -o - &>FILE` ends with perf's messages. */
-	if (!memcmp(bytes, "[ perf record", PU_RECORD_HEADER_SIZE))
+	if (!memcmp(next_bytes(feed), "[ perf record", PU_RECORD_HEADER_SIZE)) {
+		feed->next = feed->end;
 		return PU_END;
+	}
 	return pu_fail(error, PU_ERR_MALFORMED, "no record has type %" PRIu32 " and size %" PRIu32,
 		       record->type, record->size);
 }
@@ -147,7 +149,7 @@ static inline enum pu_status take_record(struct pu_feed *feed, bool swap,
 	record->type = pu_load_u32(bytes, swap);
 	record->size = pu_load_u16(bytes + offsetof(struct perf_event_header, size), swap);
 	if (pu_unlikely(record->size < PU_RECORD_HEADER_SIZE || !is_plausible(record->type)))
-		return reject(bytes, record, error);
+		return reject(feed, record, error);
 	if (unread(feed) < record->size)
 		return PU_AGAIN;
 	ahead = PREFETCH_DISTANCE * record->size;
