@@ -146,7 +146,10 @@ static bool parse(struct pu_elf *elf)
 	pthread_once(&libelf_started, start_libelf);
 	if (!load_headers(elf))
 		return false;
+	errno = 0;
 	elf->handle = elf_memory((char *)elf->image.bytes, elf->image.size);
+	if (!elf->handle && errno == ENOMEM)
+		pu_out_of_memory(elf->context);
 	if (elf_kind(elf->handle) != ELF_K_ELF || !read_segments(elf) || !read_sections(elf))
 		return false;
 	read_build_id(elf);

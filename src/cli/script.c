@@ -122,6 +122,14 @@ static enum pu_status print_samples(struct input *input, const struct script_opt
 	return sink_status != PU_OK ? sink_status : status;
 }
 
+static enum pu_detail detail_for(unsigned fields)
+{
+	if (fields & SCRIPT_IP)
+		return PU_DETAIL_INLINES;
+	/* A tracepoint's fields can name kernel functions. */
+	return fields & SCRIPT_TRACE ? PU_DETAIL_SYMBOLS : PU_DETAIL_ADDRESSES;
+}
+
 int command_script(int argc, char **argv)
 {
 	struct arguments arguments = { 0 };
@@ -134,9 +142,7 @@ int command_script(int argc, char **argv)
 	parse_arguments(&argp, argc, argv, 0, &arguments);
 	possible_fields = ~arguments.script.removed | arguments.script.added;
 	arguments.input.prints_fields = possible_fields & SCRIPT_TRACE;
-	status = input_open(&input, &arguments.input,
-			    possible_fields & SCRIPT_IP ? PU_DETAIL_INLINES : PU_DETAIL_ADDRESSES,
-			    &error);
+	status = input_open(&input, &arguments.input, detail_for(possible_fields), &error);
 	/* Progress would be mixed into the samples, whether they are paged or not. */
 	input.shows_progress &= lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
 	if (status == PU_OK)

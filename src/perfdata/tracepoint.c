@@ -3,6 +3,7 @@
 #include "perfdata/print_format.h"
 #include "perfdata/tracing_data.h"
 
+#include <errno.h>
 #include <event-parse.h>
 #include <pthread.h>
 
@@ -43,22 +44,24 @@ void pu_tracepoints_free(struct pu_tracepoints *tracepoints)
 static char *resolve_function(void *data, unsigned long long *address, char **module)
 {
 	const struct pu_function_finder *finder = data;
+	int saved_errno = errno;
 	uint64_t offset = 0;
 	const char *name = finder->find(finder->data, *address, &offset);
 
+	errno = saved_errno;
 	*address -= offset;
 	*module = NULL;
 	return (char *)name;
 }
 
-static bool parse_format(struct pu_tracepoints *tracepoints,
+static void parse_format(struct pu_tracepoints *tracepoints,
 			 const struct pu_tracepoint_format *format)
 {
 	struct tep_event *parsed = NULL;
 	enum tep_errno failure;
 
 	if (!pu_format_can_be_parsed(format->text))
-		return true;
+		return;
 	pthread_mutex_lock(&parser_lock);
 	/* With no system: those of "ftrace" get special treatment, which trusts their data. */
 	failure = tep_parse_format(tracepoints->tep, &parsed, (const char *)format->text.start,
@@ -66,7 +69,6 @@ static bool parse_format(struct pu_tracepoints *tracepoints,
 	pthread_mutex_unlock(&parser_lock);
 	if (!failure)
 		pu_format_tame(parsed);
-	return failure != TEP_ERRNO__MEM_ALLOC_FAILED;
 }
 
 static bool load_strings(struct tep_handle *tep, struct pu_cursor lines)
@@ -103,8 +105,7 @@ static bool load_formats(struct pu_tracepoints *tracepoints)
 	tep_set_file_bigendian(tracepoints->tep, data.is_big_endian);
 	tep_set_long_size(tracepoints->tep, data.long_size == 4 ? 4 : 8);
 	while (pu_tracing_data_next(&data, &format))
-		if (!parse_format(tracepoints, &format))
-			return false;
+		parse_format(tracepoints, &format);
 	if (!load_strings(tracepoints->tep, pu_tracing_data_strings(&data)) ||
 	    tep_set_function_resolver(tracepoints->tep, resolve_function, &tracepoints->finder))
 		return false;
@@ -140,11 +141,14 @@ const char *pu_tracepoints_format(struct pu_tracepoints *tracepoints,
 
 	if (!sample->raw_size)
 		return "";
-	if ((!tracepoints->tep && !load_formats(tracepoints)) || !tracepoints->padded)
+	/* libtraceevent goes on after most failures to allocate, so only errno shows them. */
+	errno = 0;
+	if ((!tracepoints->tep && !load_formats(tracepoints)) || !tracepoints->padded ||
+	    errno == ENOMEM)
 		return NULL;
 	tracepoints->finder = finder;
 	record.data = memcpy(tracepoints->padded, sample->raw, sample->raw_size);
 	text = print(tracepoints->tep, &record, &tracepoints->text);
 	memset(tracepoints->padded, 0, sample->raw_size);
-	return text;
+	return errno == ENOMEM ? NULL : text;
 }

@@ -2,13 +2,10 @@
 #include "perfdata/encoder.h"
 #include "perfdata/source.h"
 #include "perfdata/writer.h"
+#include "unit.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 enum {
 	EVENTS = 3,
@@ -23,21 +20,15 @@ enum {
 enum { IS_SWAPPED = 1, IS_PIPE = 2, IS_COMPRESSED = 4, FORMS = 8 };
 
 struct trial {
-	unsigned random;
 	struct pu_header header;
 	struct pu_encoder records;
 	int fd;
 };
 
-static unsigned below(struct trial *trial, unsigned bound)
-{
-	return rand_r(&trial->random) % bound;
-}
-
 static void add_words(struct trial *trial, size_t count)
 {
 	while (count--)
-		pu_encode_u64(&trial->records, below(trial, 1000));
+		pu_encode_u64(&trial->records, random_below(1000));
 }
 
 static void make_header(struct trial *trial, bool swap)
@@ -52,10 +43,10 @@ static void make_header(struct trial *trial, bool swap)
 	for (size_t i = 0; i < EVENTS; i++) {
 		const struct perf_event_attr attr = {
 			.size = PERF_ATTR_SIZE_VER7,
-			.config = below(trial, 8),
-			.sample_type = ALWAYS | (rand_r(&trial->random) & SOMETIMES),
-			.sample_regs_user = below(trial, 1 << 12),
-			.precise_ip = below(trial, 4),
+			.config = random_below(8),
+			.sample_type = ALWAYS | (random() & SOMETIMES),
+			.sample_regs_user = random_below(1 << 12),
+			.precise_ip = random_below(4),
 			.sample_id_all = true,
 		};
 		struct pu_perf_event *event = pu_header_add_event(header, &attr);
@@ -68,11 +59,11 @@ static void make_header(struct trial *trial, bool swap)
 
 static void add_sample(struct trial *trial, uint64_t time, size_t max_words)
 {
-	const struct pu_perf_event *event = trial->header.events.items[below(trial, EVENTS)];
+	const struct pu_perf_event *event = trial->header.events.items[random_below(EVENTS)];
 	uint64_t type = event->attr.sample_type;
 	struct pu_encoder *out = &trial->records;
 	size_t start = pu_encode_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
-	size_t words = 1 + below(trial, max_words);
+	size_t words = 1 + random_below(max_words);
 
 	pu_encode_u64(out, event->ids.items[0]);
 	add_words(trial, pu_popcount(type & (PERF_SAMPLE_IP | PERF_SAMPLE_TID)));
@@ -85,7 +76,7 @@ static void add_sample(struct trial *trial, uint64_t time, size_t max_words)
 	}
 	if (type & PERF_SAMPLE_RAW) {
 		pu_encode_u32(out, sizeof(uint32_t));
-		pu_encode_u32(out, below(trial, 1000));
+		pu_encode_u32(out, random_below(1000));
 	}
 	if (type & PERF_SAMPLE_REGS_USER) {
 		pu_encode_u64(out, PERF_SAMPLE_REGS_ABI_64);
@@ -109,18 +100,19 @@ static void write_trial(struct trial *trial, unsigned seed, size_t count, size_t
 	struct pu_writer *writer;
 	uint64_t time = 1;
 
-	*trial = (struct trial){ .random = seed, .fd = memfd_create("trial", 0) };
+	*trial = (struct trial){ .fd = memfd_create("trial", 0) };
+	srandom(seed);
 	make_header(trial, seed & IS_SWAPPED);
 	assert_int_equal(pu_writer_open(trial->fd, &trial->header, &options, &writer, NULL), PU_OK);
 	for (size_t i = 0; i < count; i++) {
 		size_t start = trial->records.bytes.count;
 		struct pu_record record;
 
-		add_sample(trial, time += below(trial, 3), max_words);
+		add_sample(trial, time += random_below(3), max_words);
 		assert_true(pu_record_parse(&trial->header, trial->records.bytes.items + start,
 					    &record));
 		assert_int_equal(pu_writer_add(writer, &record, NULL, NULL), PU_OK);
-		if (i + 1 == count || !below(trial, count / 4))
+		if (i + 1 == count || !random_below(count / 4))
 			assert_int_equal(pu_writer_flush(writer, NULL), PU_OK);
 	}
 	pu_writer_free(writer);
@@ -192,9 +184,8 @@ static long read_trial(const struct trial *trial, bool is_whole)
 	return size;
 }
 
-static void what_is_written_reads_back_equal(void **state)
+TEST(what_is_written_reads_back_equal)
 {
-	(void)state;
 	for (unsigned seed = 0; seed < 4 * FORMS; seed++) {
 		bool is_large = seed < FORMS; /* Several chunks, and records near the largest. */
 		struct trial trial;
@@ -205,9 +196,8 @@ static void what_is_written_reads_back_equal(void **state)
 	}
 }
 
-static void a_cut_at_any_byte_leaves_the_first_samples(void **state)
+TEST(a_cut_at_any_byte_leaves_the_first_samples)
 {
-	(void)state;
 	for (unsigned seed = 0; seed < FORMS; seed++) {
 		struct trial trial;
 		size_t steps = 0;
