@@ -1,6 +1,7 @@
 #include "binary/symtab.h"
 
 #include "binary/elf_symbols.h"
+#include "binary/go_symbols.h"
 #include "binary/plt.h"
 
 struct pu_symtab {
@@ -27,7 +28,8 @@ static bool list_functions(struct pu_binary *binary, struct pu_elf *elf,
 		return pu_elf_list_functions(&debug, list);
 	mini = static_symbols(pu_binary_mini_debug_elf(binary));
 	return pu_elf_list_functions(&own, list) && pu_elf_list_functions(&debug, list) &&
-	       pu_elf_list_functions(&mini, list) && pu_elf_list_functions(&dynamic, list);
+	       pu_elf_list_functions(&mini, list) && pu_elf_list_functions(&dynamic, list) &&
+	       pu_go_list_functions(elf, list);
 }
 
 struct pu_symtab *pu_symtab_read(struct pu_binary *binary)
