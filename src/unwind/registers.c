@@ -93,8 +93,7 @@ static bool find_caller(const struct frame *frame, const struct pu_row *row,
 /* The columns that keep their values unless the row says otherwise. */
 static uint64_t preserved_columns(const struct pu_arch *arch, const struct pu_row *row)
 {
-	/* A table that needs a scratch register at a call vouches that the callee leaves it alone.
-	 */
+	/* To need a scratch register at a call is to vouch that the callee leaves it alone. */
 	if (arch->link_column == PU_NO_COLUMN)
 		return UINT64_MAX;
 	/* A call through another register, as to RISC-V's millicode, leaves the link alone. */

@@ -45,6 +45,13 @@ static inline struct pu_view pu_view_of(const struct pu_layout *layout, const st
 	return (struct pu_view){ layout, arch, time, layout->epoch << 3 | use << 1 };
 }
 
+/* The one entry that can hold a key. */
+static inline struct pu_trace *pu_trace_entry(struct pu_trace_cache *cache, uint64_t pc,
+					      uint32_t tag)
+{
+	return &cache->entries[(pc + tag) * 0x9e3779b97f4a7c15 >> (64 - PU_TRACE_CACHE_BITS)];
+}
+
 const struct pu_trace *pu_trace_miss(struct pu_trace_cache *cache, const struct pu_view *view,
 				     uint64_t pc, bool is_call, struct pu_trace *entry);
 
@@ -53,8 +60,7 @@ static PU_ALWAYS_INLINE const struct pu_trace *
 pu_trace_find(struct pu_trace_cache *cache, const struct pu_view *view, uint64_t pc, bool is_call)
 {
 	uint32_t tag = view->tag | is_call;
-	struct pu_trace *entry =
-		&cache->entries[(pc + tag) * 0x9e3779b97f4a7c15 >> (64 - PU_TRACE_CACHE_BITS)];
+	struct pu_trace *entry = pu_trace_entry(cache, pc, tag);
 
 	if (pu_likely(entry->pc == pc && entry->tag == tag))
 		return entry;

@@ -8,6 +8,7 @@
 #include "unwind/survey.h"
 
 enum { UNCONFIRMED = 1, CONFIRMED };
+enum { PREFETCH_DISTANCE = 512 };
 
 struct position {
 	uint64_t pc, sp, fp, link;
@@ -19,7 +20,8 @@ struct walk {
 	struct pu_walker *walker;
 	struct pu_view view;
 	struct pu_thread thread;
-	struct pu_frame *frames;
+	struct pu_frame *frames, *frame, *last; /* The first, the latest, and the last with room. */
+	struct position at;			/* That of `frame`. */
 	enum pu_stop stop;
 
 	/* The full tier's registers, which are those of `exact_frame`. NULL until it is needed. */
@@ -102,8 +104,8 @@ static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
 }
 
 /* Takes a step of any kind, as table/step.h defines them, or sets walk->stop. */
-static PU_NOINLINE bool take_step(struct walk *walk, struct pu_step step,
-				  const struct pu_frame *frame, struct position *at)
+static bool take_step(struct walk *walk, struct pu_step step, const struct pu_frame *frame,
+		      struct position *at)
 {
 	uint64_t base = step.flags & PU_STEP_FROM_FP ? at->fp : at->sp;
 	struct pu_foothold caller = { .pc = at->link, .sp = base + step.cfa_offset };
@@ -148,29 +150,6 @@ static PU_NOINLINE bool take_step(struct walk *walk, struct pu_step step,
 	return true;
 }
 
-/* A short cut through take_step() for nearly every frame. False if this is not one of them. */
-static PU_ALWAYS_INLINE bool take_ordinary_step(const struct pu_thread *thread, struct pu_step step,
-						unsigned word_size, struct position *at)
-{
-	const struct pu_stack *stack = &thread->stack;
-	uint64_t cfa = (step.flags & PU_STEP_FROM_FP ? at->fp : at->sp) + step.cfa_offset;
-	uint64_t return_slot = cfa + step.return_offset - stack->start;
-	uint64_t fp_slot = cfa + step.fp_offset - stack->start;
-	uint64_t fp;
-
-	if (step.kind != PU_STEP_PLAIN || step.flags & ~(PU_STEP_FROM_FP | PU_STEP_FP_SAVED) ||
-	    step.flags & at->lacking || stack->swap || cfa <= at->sp ||
-	    cfa != pu_wrap(cfa, word_size) || stack->size < word_size ||
-	    PU_MAX(return_slot, fp_slot) > stack->size - word_size)
-		return false;
-	fp = pu_load_word(stack->bytes + fp_slot, word_size);
-	at->fp = step.flags & PU_STEP_FP_SAVED ? fp : at->fp;
-	at->pc = pu_load_word(stack->bytes + return_slot, word_size) & thread->return_address_mask;
-	at->sp = cfa;
-	at->lacking |= PU_STEP_RETURN_IN_LINK;
-	return true;
-}
-
 static bool confirm(struct pu_walker *walker, const struct pu_site *callee,
 		    const struct pu_site *caller)
 {
@@ -189,18 +168,19 @@ static bool confirm(struct pu_walker *walker, const struct pu_site *callee,
 	return verdict == CONFIRMED;
 }
 
-/* Whether the address that a step led to is a caller. If not, sets walk->stop. */
-static PU_ALWAYS_INLINE bool is_caller(struct walk *walk, struct pu_step step,
-				       const struct pu_frame *callee, const struct pu_trace *trace)
+/* The trace of the address that a step led to. If that is no caller, NULL and walk->stop. */
+static const struct pu_trace *find_caller(struct walk *walk, const struct pu_frame *callee,
+					  uint64_t pc, uint8_t step_flags)
 {
+	const struct pu_trace *trace = pu_trace_find(&walk->walker->cache, &walk->view, pc,
+						     !(step_flags & PU_STEP_SIGNAL));
 	bool is_code = trace->step.kind != PU_STEP_STOP || trace->step.operand != PU_STOP_UNMAPPED;
 
-	if (pu_likely(is_code &&
-		      (!(step.flags & PU_STEP_GUESSED) ||
-		       confirm(walk->walker, pu_site_of(callee->location), trace->site))))
-		return true;
+	if (is_code && (!(step_flags & PU_STEP_GUESSED) ||
+			confirm(walk->walker, pu_site_of(callee->location), trace->site)))
+		return trace;
 	walk->stop = PU_STOP_UNMAPPED;
-	return false;
+	return NULL;
 }
 
 /* A table that runs out of stack is not at fault. Without one, the thread may be new. */
@@ -215,21 +195,20 @@ static bool deserves_second_guess(const struct walk *walk, const struct pu_site 
 }
 
 /* Asks the code, once in a walk, for the caller that a frame's own step has not led to. */
-static PU_NOINLINE bool take_second_guess(struct walk *walk, const struct pu_frame *frame,
-					  struct position *at)
+static const struct pu_trace *take_second_guess(struct walk *walk, const struct pu_frame *frame,
+						struct position *at)
 {
-	const struct pu_step guess = { .flags = PU_STEP_GUESSED };
-	struct pu_trace_cache *cache = &walk->walker->cache;
 	struct pu_site *site = pu_site_of(frame->location);
 	enum pu_stop first_stop = walk->stop;
+	const struct pu_trace *trace = NULL;
 	const struct pu_row *row;
 
 	if (!deserves_second_guess(walk, site) ||
-	    !(row = pu_site_second_row(&cache->surveyor, site)))
-		return false;
+	    !(row = pu_site_second_row(&walk->walker->cache.surveyor, site)))
+		return NULL;
 	if (pu_row_is_root(row)) {
 		walk->stop = PU_STOP_WHOLE;
-		return false;
+		return NULL;
 	}
 	walk->has_second_guessed = true;
 	walk->exact_frame = NULL;
@@ -237,62 +216,116 @@ static PU_NOINLINE bool take_second_guess(struct walk *walk, const struct pu_fra
 	    pu_registers_unwind(&walk->exact, &walk->thread, row, &walk->stop)) {
 		walk->exact_frame++;
 		*at = exact_position(walk);
-		if (is_caller(walk, guess, frame, pu_trace_find(cache, &walk->view, at->pc, true)))
-			return true;
+		trace = find_caller(walk, frame, at->pc, PU_STEP_GUESSED);
 	}
 	walk->stop = first_stop;
-	return false;
+	return trace;
 }
 
-/* Returns the outermost frame. The word size is a constant in each copy of this loop. */
-static PU_ALWAYS_INLINE struct pu_frame *walk_frames(struct walk *walk, const struct pu_frame *last,
-						     unsigned word_size)
+/* Adds the caller of any frame and returns its trace, or else sets walk->stop. */
+static PU_NOINLINE const struct pu_trace *add_caller(struct walk *walk, struct pu_step step)
 {
-	const struct pu_thread thread = walk->thread;
-	const struct pu_view view = walk->view;
+	struct position *at = &walk->at;
+	const struct pu_trace *trace = NULL;
+	bool is_call;
+
+	if (take_step(walk, step, walk->frame, at))
+		trace = find_caller(walk, walk->frame, at->pc, step.flags);
+	if (!trace) {
+		step.method = PU_METHOD_INSTRUCTIONS;
+		trace = take_second_guess(walk, walk->frame, at);
+	}
+	if (trace && walk->frame == walk->last)
+		walk->stop = PU_STOP_TOO_DEEP;
+	if (!trace || walk->frame == walk->last)
+		return NULL;
+	is_call = !(step.flags & PU_STEP_SIGNAL) && !(trace->step.flags & PU_STEP_TRAMPOLINE);
+	*++walk->frame = (struct pu_frame){ at->pc - is_call, &trace->site->place.location,
+					    step.method, is_call };
+	return trace;
+}
+
+static bool is_ordinary(const struct pu_step *step)
+{
+	return step->kind == PU_STEP_PLAIN &&
+	       !(step->flags & ~(PU_STEP_FROM_FP | PU_STEP_FP_SAVED));
+}
+
+/* Whether a return address with this step is a caller's, whatever led to it. */
+static bool is_plain_caller(const struct pu_step *step)
+{
+	return !(step->flags & PU_STEP_TRAMPOLINE) &&
+	       (step->kind != PU_STEP_STOP || step->operand != PU_STOP_UNMAPPED);
+}
+
+/*
+ * A short cut through add_caller() for nearly every frame, as far as it goes. Returns the trace of
+ * the frame that it got to. The word size is a constant in each copy of this loop.
+ */
+static PU_ALWAYS_INLINE const struct pu_trace *
+add_ordinary_callers(struct walk *walk, const struct pu_trace *trace, unsigned word_size)
+{
+	const struct pu_stack stack = walk->thread.stack;
+	const uint64_t last_slot = stack.size - word_size, mask = walk->thread.return_address_mask;
+	const uint32_t tag = walk->view.tag | true;
 	struct pu_trace_cache *cache = &walk->walker->cache;
-	struct position at = sampled_position(&thread);
-	const struct pu_trace *trace = pu_trace_find(cache, &view, at.pc, false);
-	struct pu_frame *frame = walk->frames;
+	struct pu_frame *frame = walk->frame, *last = walk->last;
+	/* These count from the start of the copy. */
+	uint64_t sp = walk->at.sp - stack.start, fp = walk->at.fp - stack.start;
 
-	*frame = (struct pu_frame){ at.pc, &trace->site->place.location, PU_METHOD_SAMPLE, false };
-	for (;;) {
-		struct pu_step step = trace->step;
-		bool is_call = true, has_moved = true;
+	if (stack.swap || stack.size < word_size || walk->at.lacking & PU_STEP_FROM_FP)
+		return trace;
+	while (is_ordinary(&trace->step) && frame != last) {
+		const struct pu_step *step = &trace->step;
+		uint64_t cfa = (step->flags & PU_STEP_FROM_FP ? fp : sp) + step->cfa_offset;
+		uint64_t pc_slot = cfa + step->return_offset, fp_slot = cfa + step->fp_offset;
+		uint64_t pc, saved_fp;
+		const struct pu_trace *caller;
 
-		if (pu_unlikely(!take_ordinary_step(&thread, step, word_size, &at))) {
-			struct position moved = at; /* So that `at` can stay in registers. */
+		if (cfa <= sp || cfa > stack.size || pc_slot > last_slot || fp_slot > last_slot)
+			break;
+		pu_prefetch(stack.bytes + cfa + PREFETCH_DISTANCE);
+		pc = pu_load_word(stack.bytes + pc_slot, word_size) & mask;
+		saved_fp = pu_load_word(stack.bytes + fp_slot, word_size) - stack.start;
+		caller = pu_trace_entry(cache, pc, tag);
+		if (caller->pc != pc || caller->tag != tag || !is_plain_caller(&caller->step))
+			break;
+		*++frame = (struct pu_frame){ pc - 1, &caller->site->place.location, step->method,
+					      true };
+		fp = step->flags & PU_STEP_FP_SAVED ? saved_fp : fp;
+		sp = cfa;
+		trace = caller;
+	}
+	if (frame != walk->frame)
+		walk->at = (struct position){ .pc = trace->pc,
+					      .sp = stack.start + sp,
+					      .fp = stack.start + fp,
+					      .lacking = PU_STEP_RETURN_IN_LINK };
+	walk->frame = frame;
+	return trace;
+}
 
-			has_moved = take_step(walk, step, frame, &moved);
-			at = moved;
-			is_call = !(step.flags & PU_STEP_SIGNAL);
-		}
-		if (has_moved)
-			trace = pu_trace_find(cache, &view, at.pc, is_call);
-		if (pu_unlikely(!has_moved || !is_caller(walk, step, frame, trace))) {
-			struct position moved;
+static void add_frames(struct walk *walk)
+{
+	const struct pu_trace *trace =
+		pu_trace_find(&walk->walker->cache, &walk->view, walk->at.pc, false);
 
-			if (!take_second_guess(walk, frame, &moved))
-				return frame;
-			at = moved;
-			step.method = PU_METHOD_INSTRUCTIONS;
-			trace = pu_trace_find(cache, &view, at.pc, true);
-		}
-		if (frame == last) {
-			walk->stop = PU_STOP_TOO_DEEP;
-			return frame;
-		}
-		is_call &= !(trace->step.flags & PU_STEP_TRAMPOLINE);
-		*++frame = (struct pu_frame){ at.pc - is_call, &trace->site->place.location,
-					      step.method, is_call };
+	*walk->frame = (struct pu_frame){ walk->at.pc, &trace->site->place.location,
+					  PU_METHOD_SAMPLE, false };
+	while (trace) {
+		trace = walk->thread.stack.word_size == 8 ? add_ordinary_callers(walk, trace, 8) :
+							    add_ordinary_callers(walk, trace, 4);
+		trace = add_caller(walk, trace->step);
 	}
 }
 
 /* A guess that led nowhere shows only that it was no evidence. */
-static enum pu_stop final_stop(const struct pu_site *outermost, enum pu_stop stop)
+static enum pu_stop final_stop(const struct walk *walk)
 {
+	const struct pu_site *outermost = pu_site_of(walk->frame->location);
+	enum pu_stop stop = walk->stop;
 	bool is_cut = stop == PU_STOP_COPY_EXHAUSTED || stop == PU_STOP_PAGE_ABSENT ||
-		      stop == PU_STOP_TOO_DEEP;
+		      stop == PU_STOP_TOO_DEEP || walk->thread.stack.was_left;
 
 	if (outermost->step.flags & PU_STEP_GUESSED && pu_stop_is_broken(stop) && !is_cut)
 		return pu_why_no_evidence(outermost);
@@ -327,7 +360,6 @@ bool pu_walker_thread(struct pu_walker *walker, const struct pu_walk_input *inpu
 enum pu_stop pu_walk(struct pu_walker *walker, const struct pu_walk_input *input,
 		     struct pu_frame *frames, size_t capacity, size_t *count)
 {
-	const struct pu_frame *outermost;
 	struct walk walk; /* Not cleared, as most of it is the full tier's. */
 
 	*count = 0;
@@ -337,13 +369,14 @@ enum pu_stop pu_walk(struct pu_walker *walker, const struct pu_walk_input *input
 		return PU_STOP_TOO_DEEP;
 	walk.walker = walker;
 	walk.view = pu_view_of(input->layout, input->arch, input->time);
-	walk.frames = frames;
+	walk.frames = walk.frame = frames;
+	walk.last = &frames[capacity - 1];
+	walk.at = sampled_position(&walk.thread);
 	walk.exact_frame = NULL;
 	walk.has_second_guessed = false;
-	outermost = input->arch->word_size == 8 ? walk_frames(&walk, &frames[capacity - 1], 8) :
-						  walk_frames(&walk, &frames[capacity - 1], 4);
-	*count = outermost - frames + 1;
-	return final_stop(pu_site_of(outermost->location), walk.stop);
+	add_frames(&walk);
+	*count = walk.frame - frames + 1;
+	return final_stop(&walk);
 }
 
 struct pu_walker *pu_walker_create(struct pu_sites *sites)
