@@ -45,5 +45,8 @@ bool pu_can_lead_to(struct pu_explorer *explorer, const struct pu_code *code, ui
 
 bool pu_is_root(const struct pu_code *code, bool has_table);
 
+bool pu_is_go(const struct pu_elf *elf);
+bool pu_ends_go_stack(const struct pu_code *code, enum pu_stop *why);
+
 /* Whether a thread that clone() has just made stands here too, with nothing on its stack. */
 bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *code);

@@ -191,6 +191,20 @@ static bool find_prologue(const struct pu_code *code, struct pu_routine *functio
 	return false;
 }
 
+/*
+ * Code that has moved its stack pointer by an unknown amount, and keeps no way back, must have
+ * taken its return address along. V8 does so when it adds arguments.
+ */
+static bool has_moved_return_address(const struct pu_code *code, const struct pu_state *state)
+{
+	const struct pu_arch *arch = code->arch;
+
+	for (uint64_t left = arch->callee_saved; left; left &= left - 1)
+		if (state->registers[pu_lowest_bit(left)].base == arch->sp_column)
+			return false;
+	return !code->is_call && pu_call_push_size(arch) && depth_of(state) == INT64_MAX;
+}
+
 enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct pu_code *code,
 				     struct pu_finding *finding, unsigned *calls)
 {
@@ -217,5 +231,9 @@ enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct 
 	if (code->is_call)
 		pu_state_call(state);
 	*calls = survey.arrival.calls;
-	return pu_read_saved_state(state, find_entry_sp(state), finding) ? certainty : PU_NOT_FOUND;
+	if (pu_read_saved_state(state, find_entry_sp(state), finding))
+		return certainty;
+	pu_finding_by_depth(finding, code->arch, 0);
+	return survey.is_bounded && has_moved_return_address(code, state) ? PU_PLAUSIBLE :
+									    PU_NOT_FOUND;
 }

@@ -34,6 +34,9 @@ static bool carry_back(const struct pu_path *path, const struct pu_state *state,
 		struct pu_value *value = &finding->registers[pu_lowest_bit(left)];
 
 		*value = substitute(state, *value);
+		/* Code that builds its caller's frame has not filled that in yet. */
+		if (value->base == arch->sp_column && !value->loads)
+			*value = pu_value_of(PU_BASE_UNKNOWN);
 	}
 	/* Code that drops its arguments moves the return address first. The CFA is where it was. */
 	if (pushed && finding->return_address.loads)
@@ -55,6 +58,13 @@ static bool jumps_to_popped_word(const struct pu_state *state)
 	return pu_value_equals(pu_value_source(state->registers[arch->pc_column]), last);
 }
 
+/* Whether a return goes to an address that the path has computed, and so is a jump. */
+static bool returns_to_new_address(const struct pu_state *state)
+{
+	return pu_call_push_size(state->arch) && pu_value_is_known(pu_state_sp(state)) &&
+	       !pu_value_is_known(state->registers[state->arch->pc_column]);
+}
+
 /* The finding, if the path leaves the function by this instruction. */
 static enum pu_certainty read_exit(const struct pu_code *code, const struct pu_path *path,
 				   const struct pu_instruction *instruction,
@@ -69,7 +79,9 @@ static enum pu_certainty read_exit(const struct pu_code *code, const struct pu_p
 	pu_finding_by_depth(finding, arch, 0);
 	pu_state_clobber(&after, PU_BIT(arch->pc_column));
 	pu_state_apply(&after, instruction);
-	if (instruction->flow == PU_FLOW_RETURN || jumps_to_popped_word(&after)) {
+	if (instruction->flow == PU_FLOW_RETURN && returns_to_new_address(&after)) {
+		certainty = PU_PLAUSIBLE;
+	} else if (instruction->flow == PU_FLOW_RETURN || jumps_to_popped_word(&after)) {
 		finding->cfa = pu_value_of(arch->sp_column);
 		finding->return_address = pu_value_of(arch->pc_column);
 	} else if (!instruction->is_tail_call && !pu_is_in_plt(code, path->address)) {

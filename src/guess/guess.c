@@ -9,6 +9,8 @@ struct pu_guesser {
 	struct pu_disassembler disassembler;
 	struct pu_explorer explorer;
 	struct pu_arena *expressions;
+	const struct pu_elf *last_elf; /* Every new site is asked about, and most share a file. */
+	bool is_last_go;
 };
 
 struct pu_guesser *pu_guesser_new(struct pu_context *context, struct pu_arena *arena)
@@ -43,11 +45,28 @@ static bool is_jit(const struct pu_stance *stance)
 	return stance->place->location.module->kind == PU_MODULE_JIT;
 }
 
-bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table)
+static bool is_go(struct pu_guesser *guesser, const struct pu_elf *elf)
+{
+	if (elf != guesser->last_elf)
+		guesser->is_last_go = elf && pu_is_go(elf);
+	guesser->last_elf = elf;
+	return guesser->is_last_go;
+}
+
+static bool ends_stack(struct pu_guesser *guesser, const struct pu_code *code, bool has_table,
+		       enum pu_stop *why)
+{
+	*why = PU_STOP_WHOLE;
+	return pu_is_root(code, has_table) ||
+	       (is_go(guesser, code->elf) && pu_ends_go_stack(code, why));
+}
+
+bool pu_guess_ends_stack(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
+			 enum pu_stop *why)
 {
 	struct pu_code code;
 
-	return open_code(guesser, stance, &code) && pu_is_root(&code, has_table);
+	return open_code(guesser, stance, &code) && ends_stack(guesser, &code, has_table, why);
 }
 
 static bool is_by_frame_pointer(const struct pu_finding *finding, const struct pu_arch *arch)
@@ -160,6 +179,7 @@ bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *calle
 		       const struct pu_stance *caller)
 {
 	struct pu_code from, to;
+	enum pu_stop why;
 	struct pu_row row;
 
 	if (!open_code(guesser, caller, &from))
@@ -173,5 +193,6 @@ bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *calle
 			     pu_can_lead_to(&guesser->explorer, &from, call->target, &to)))
 			return true;
 	}
-	return pu_guess_signal_row(caller, &row) || pu_is_root(&from, true);
+	return pu_guess_signal_row(caller, &row) ||
+	       (ends_stack(guesser, &from, true, &why) && why == PU_STOP_WHOLE);
 }

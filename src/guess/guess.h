@@ -25,10 +25,12 @@ struct pu_stance {
 bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row);
 
 /*
- * Whether this is a thread's first frame though no table says so: the entry code of a program or
- * of its interpreter, or the root of a runtime. `has_table` tells whether CFI covers the place.
+ * Whether the stack ends here though no table says so, and why: in the entry code of a program or
+ * of its interpreter, at the root of a runtime, or where that has changed stacks. `has_table` tells
+ * whether CFI covers the place.
  */
-bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table);
+bool pu_guess_ends_stack(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
+			 enum pu_stop *why);
 
 /* Reads the code for a row. The method is PU_METHOD_INSTRUCTIONS or PU_METHOD_FRAME_POINTER. */
 bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, struct pu_row *row,

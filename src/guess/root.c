@@ -15,31 +15,6 @@ static bool is_context_exit(const struct pu_code *code)
 					  pu_code_read(code, code->resume, bytes, sizeof(bytes)));
 }
 
-/* Where a goroutine or a thread of Go's starts, or moves to a stack that has no way back. */
-static bool is_go_root(const struct pu_code *code)
-{
-	static const char *const roots[] = {
-		"runtime.goexit",
-		"runtime.mstart",
-		"runtime.rt0_go",
-		"runtime.clone",
-	};
-	struct pu_routine function;
-	struct pu_section section;
-
-	if (!pu_elf_section(code->elf, ".go.buildinfo", &section) ||
-	    !pu_code_function(code, pu_code_place(code), &function))
-		return false;
-	for (size_t i = 0; i < PU_COUNT(roots); i++) {
-		size_t length = strlen(roots[i]);
-
-		if (strncmp(function.name, roots[i], length) == 0 &&
-		    (!function.name[length] || strcmp(function.name + length, ".abi0") == 0))
-			return true;
-	}
-	return false;
-}
-
 /*
  * Entry code runs straight on, makes a call and never returns. Some linkers give every library an
  * entry address, that of whichever function comes first.
@@ -71,8 +46,7 @@ bool pu_is_root(const struct pu_code *code, bool has_table)
 {
 	if (!code->elf)
 		return false;
-	return (code->is_call && is_context_exit(code)) || is_go_root(code) ||
-	       (!has_table && is_entry_code(code));
+	return (code->is_call && is_context_exit(code)) || (!has_table && is_entry_code(code));
 }
 
 static bool follows_system_call(const struct pu_code *code)

@@ -98,6 +98,7 @@ static struct pu_step choose_step(struct survey *survey)
 {
 	const struct pu_stance *stance = &survey->stance;
 	struct pu_step step;
+	enum pu_stop why;
 	bool has_cfi;
 
 	/* Before the tables, since those of some trampolines do not tell the truth. */
@@ -106,8 +107,8 @@ static struct pu_step choose_step(struct survey *survey)
 	if (!survey->table && stance->place->location.module->kind != PU_MODULE_JIT)
 		return pu_step_stop(why_unreadable(stance->place));
 	has_cfi = step_by_cfi(survey, &step);
-	if ((!has_cfi || stance->is_call) && pu_guess_is_root(survey->guesser, stance, has_cfi))
-		return pu_step_stop(PU_STOP_WHOLE);
+	if (pu_guess_ends_stack(survey->guesser, stance, has_cfi, &why))
+		return pu_step_stop(why);
 	return has_cfi ? step : step_without_cfi(survey);
 }
 
