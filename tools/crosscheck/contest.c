@@ -6,7 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-enum { BATCH_SIZE = 64, MAX_STACK_SIZE = 1 << 16 };
+enum { BATCH_SIZE = 64, ROUNDS = 3, MAX_STACK_SIZE = 1 << 16 };
+enum { OURS = PEER_COUNT }; /* Our place among the scores, after the peers. */
 
 static const struct contender *const peers[PEER_COUNT] = { &libunwind_contender,
 							   &libdwfl_contender };
@@ -19,7 +20,6 @@ struct entry {
 	struct sample sample;
 	uint64_t registers[64];
 	uint8_t stack[MAX_STACK_SIZE];
-	struct our_stack ours;
 };
 
 struct contest {
@@ -28,7 +28,7 @@ struct contest {
 	struct pu_symbolizer *symbolizer;
 	struct pu_error error;
 	uint64_t samples;
-	struct score our_score, scores[PEER_COUNT];
+	struct score scores[OURS + 1];
 	struct disagreements disagreements[PEER_COUNT];
 	size_t waiting;
 	struct entry batch[BATCH_SIZE];
@@ -84,59 +84,69 @@ static void attach(struct contest *contest, struct process *process)
 		process->peers[peer] = peers[peer]->attach(process);
 }
 
-static uint64_t cpu_time(void)
+static uint64_t nanoseconds(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
-/* When timed, every unwinder writes all of its stacks to one buffer, as a profiler would. */
-static void run_ours(struct contest *contest, bool is_timed)
+static size_t unwind_ours(struct contest *contest, const struct sample *sample,
+			  struct our_stack *stack)
 {
-	struct our_stack scratch;
+	check(contest, pu_walker_unwind(contest->walker, sample->process->space, &sample->snapshot,
+					stack->frames, MAX_FRAMES, &stack->count, &stack->stop,
+					&contest->error));
+	return stack->count;
+}
 
-	for (struct entry *entry = contest->batch; entry < contest->batch + contest->waiting;
-	     entry++) {
-		struct our_stack *stack = is_timed ? &scratch : &entry->ours;
+static size_t unwind_peer(size_t peer, const struct sample *sample, struct stack *stack)
+{
+	peers[peer]->unwind(sample->process->peers[peer], sample, stack);
+	return stack->count;
+}
 
-		check(contest, pu_walker_unwind(contest->walker, entry->sample.process->space,
-						&entry->sample.snapshot, stack->frames, MAX_FRAMES,
-						&stack->count, &stack->stop, &contest->error));
-		contest->our_score.frames += is_timed ? stack->count : 0;
+static void compare(struct contest *contest, const struct sample *sample)
+{
+	struct our_stack ours;
+	struct stack theirs;
+
+	unwind_ours(contest, sample, &ours);
+	for (size_t peer = 0; peer < PEER_COUNT; peer++) {
+		unwind_peer(peer, sample, &theirs);
+		disagreements_note(&contest->disagreements[peer], sample, &ours, &theirs);
 	}
 }
 
-static void run_peer(struct contest *contest, size_t peer, bool is_timed)
+/* Only the quickest round counts, as another may have been interrupted. */
+static void time_batch(struct contest *contest, size_t who)
 {
-	struct stack stack;
+	uint64_t best = UINT64_MAX, frames = 0;
+	struct our_stack ours;
+	struct stack theirs;
 
-	for (struct entry *entry = contest->batch; entry < contest->batch + contest->waiting;
-	     entry++) {
-		peers[peer]->unwind(entry->sample.process->peers[peer], &entry->sample, &stack);
-		if (is_timed)
-			contest->scores[peer].frames += stack.count;
-		else
-			disagreements_note(&contest->disagreements[peer], &entry->sample,
-					   &entry->ours, &stack);
+	for (unsigned round = 0; round < ROUNDS; round++) {
+		uint64_t start = nanoseconds(), elapsed;
+
+		frames = 0;
+		for (size_t i = 0; i < contest->waiting; i++)
+			frames += who == OURS ?
+					  unwind_ours(contest, &contest->batch[i].sample, &ours) :
+					  unwind_peer(who, &contest->batch[i].sample, &theirs);
+		elapsed = nanoseconds() - start;
+		best = PU_MIN(best, elapsed);
 	}
+	contest->scores[who].frames += frames;
+	contest->scores[who].nanoseconds += best;
 }
 
 static void run_batch(struct contest *contest)
 {
-	uint64_t start;
-
-	run_ours(contest, false);
-	start = cpu_time();
-	run_ours(contest, true);
-	contest->our_score.nanoseconds += cpu_time() - start;
-	for (size_t peer = 0; peer < PEER_COUNT; peer++) {
-		run_peer(contest, peer, false);
-		start = cpu_time();
-		run_peer(contest, peer, true);
-		contest->scores[peer].nanoseconds += cpu_time() - start;
-	}
+	for (size_t i = 0; i < contest->waiting; i++)
+		compare(contest, &contest->batch[i].sample);
+	for (size_t who = 0; who <= OURS; who++)
+		time_batch(contest, who);
 	contest->samples += contest->waiting;
 	contest->waiting = 0;
 }
@@ -186,7 +196,7 @@ static void print_score(const char *name, const struct score *score, uint64_t ag
 void contest_print(struct contest *contest)
 {
 	printf("%-12s %12s %12s %12s\n", "unwinder", "frames", "ns/frame", "same stacks");
-	print_score("perfunwind", &contest->our_score, contest->samples);
+	print_score("perfunwind", &contest->scores[OURS], contest->samples);
 	for (size_t peer = 0; peer < PEER_COUNT; peer++)
 		print_score(peers[peer]->name, &contest->scores[peer],
 			    contest->disagreements[peer].agreements);

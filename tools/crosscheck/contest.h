@@ -1,6 +1,6 @@
 /*
- * Runs the unwinders on batches of samples. Each unwinds a batch once to fill its caches, and then
- * again against the thread's CPU clock.
+ * Runs the unwinders on batches of samples. Each unwinds a batch once to be compared and to fill
+ * its caches, and then a few times against the clock.
  */
 #pragma once
 

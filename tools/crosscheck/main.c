@@ -140,7 +140,7 @@ int main(int argc, char **argv)
 		.parser = parse_option,
 		.args_doc = "FILE",
 		.doc = "Compare perfunwind's stacks with libunwind's and libdwfl's.\v"
-		       "FILE is a perf.data of this machine's architecture. The output gives the CPU "
+		       "FILE is a perf.data of this machine's architecture. The output gives the "
 		       "time that a frame takes each unwinder with warm caches, and the places at "
 		       "which their stacks part.",
 	};

@@ -41,6 +41,23 @@ static const char *path_of_copy(struct processes *processes, struct pu_elf *elf)
 	return path;
 }
 
+/* A mapping's first page may begin in another segment, which has other addresses. */
+static bool find_bias(const struct pu_elf *elf, const struct pu_mmap *mmap, uint64_t *bias)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const struct pu_segment *segment = &elf->segments[i];
+
+		if (segment->type == PT_LOAD && segment->flags & PF_X &&
+		    segment->file_offset < mmap->file_offset + mmap->length &&
+		    segment->file_offset + segment->file_size > mmap->file_offset) {
+			*bias = mmap->start - mmap->file_offset + segment->file_offset -
+				segment->vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
 void processes_map(struct processes *processes, const struct pu_mmap *mmap)
 {
 	struct mapping mapping = {
@@ -50,7 +67,6 @@ void processes_map(struct processes *processes, const struct pu_mmap *mmap)
 		.path = "//anon",
 	};
 	struct process *process = processes_get(processes, mmap->pid);
-	uint64_t vaddr;
 
 	if (!pu_mmap_is_anonymous(mmap)) {
 		struct pu_binary *binary = pu_catalog_mapped(processes->catalog, mmap);
@@ -59,9 +75,8 @@ void processes_map(struct processes *processes, const struct pu_mmap *mmap)
 		need_memory(binary);
 		elf = pu_binary_elf(binary);
 		mapping.path = "/"; /* No unwinder may take another file for it. */
-		if (elf && pu_elf_code_vaddr(elf, mmap->file_offset, &vaddr)) {
+		if (elf && find_bias(elf, mmap, &mapping.bias)) {
 			mapping.elf = elf;
-			mapping.bias = mmap->start - vaddr;
 			mapping.path =
 				elf->path[0] == '[' ? path_of_copy(processes, elf) : elf->path;
 		}
