@@ -19,6 +19,7 @@ enum pu_binary_state {
 struct pu_binary {
 	struct pu_module module; /* Its build_id is final once pu_binary_elf() has returned. */
 	struct pu_context *context;
+	int os_errno; /* Why its path could not be opened, if it is PU_BINARY_MISSING; else 0. */
 	/* For PU_MODULE_KERNEL: */
 	const char *reference_symbol; /* Such as "_text"; NULL for all but the kernel itself. */
 	uint64_t reference_address;   /* Where that was at run time; 0 if hidden. */
@@ -29,8 +30,8 @@ struct pu_binary {
 struct pu_catalog;
 
 /*
- * `header` is NULL when there is no recording; files are then this machine's and are trusted.
- * With `is_live`, a file is held open while it is mapped, and is safe from truncation.
+ * `header` is NULL when there is no recording; a path then means the file that has it just now.
+ * In that case and with `is_live`, a file is held open while it is mapped.
  * Returns NULL if memory has run out, as all of the catalog's functions do.
  */
 struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_header *header,
@@ -48,10 +49,13 @@ struct pu_binary *pu_catalog_mapped(struct pu_catalog *catalog, const struct pu_
 struct pu_binary *pu_catalog_kernel_function(struct pu_catalog *catalog, const char *name);
 struct pu_binary *pu_catalog_image(struct pu_catalog *catalog, const char *name, const void *image,
 				   size_t size);
-/* Makes the binary for all JIT code of one run of one program. */
+/* Makes the binary for all JIT code of one run of one program. The caller releases it. */
 struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid);
 
-/* Address spaces count their mappings, so that a live capture can close what none maps any more. */
+/*
+ * Address spaces count their mappings, so that a file can be closed when none maps it any more, and
+ * JIT code freed if no frame was ever in it. Releasing NULL does nothing.
+ */
 void pu_binary_retain(struct pu_binary *binary);
 void pu_binary_release(struct pu_binary *binary);
 

@@ -10,12 +10,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 #include <xxhash.h>
 
 enum { MAX_MESSAGES_OF_A_KIND = 5, MAX_KEPT_DESCRIPTORS = 256 };
 
-static_assert(sizeof(struct pu_identity) == 48, "an identity is hashed, so it has no padding");
+static_assert(sizeof(struct pu_identity) == 56, "an identity is hashed, so it has no padding");
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -66,7 +67,7 @@ static void share_descriptors(struct pu_catalog *catalog)
 
 	if (getrlimit(RLIMIT_NOFILE, &files) != 0)
 		return;
-	catalog->max_open_files = PU_MIN(files.rlim_cur / 2, SIZE_MAX);
+	catalog->max_open_files = PU_MIN(files.rlim_cur / (catalog->is_live ? 2 : 4), SIZE_MAX);
 	catalog->spare_descriptors = PU_MIN(files.rlim_cur / 8, MAX_KEPT_DESCRIPTORS);
 }
 
@@ -103,6 +104,7 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 	catalog->context = context;
 	catalog->header = header;
 	catalog->is_live = is_live;
+	catalog->holds_files = (is_live || !header) && !context->options.symfs;
 	check_folders(context);
 	share_descriptors(catalog);
 	compare_machines(catalog);
@@ -115,8 +117,11 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 	return NULL;
 }
 
-static void free_entry(struct pu_entry *entry)
+void pu_entry_free(struct pu_entry *entry)
 {
+	*(entry->newer ? &entry->newer->older : &entry->catalog->newest) = entry->older;
+	if (entry->older)
+		entry->older->newer = entry->newer;
 	pu_symtab_free(entry->symtab);
 	pu_jit_free(entry->jit);
 	while (entry->companions) {
@@ -141,7 +146,7 @@ void pu_catalog_free(struct pu_catalog *catalog)
 		return;
 	for (struct pu_entry *entry = catalog->newest, *older; entry; entry = older) {
 		older = entry->older;
-		free_entry(entry);
+		pu_entry_free(entry);
 	}
 	pu_folder_index_free(catalog->folder_index);
 	pu_map_free(&catalog->by_identity);
@@ -240,6 +245,8 @@ static struct pu_entry *add_entry(struct pu_catalog *catalog, const char *path,
 	entry->catalog = catalog;
 	entry->identity = *identity;
 	entry->older = catalog->newest;
+	if (entry->older)
+		entry->older->newer = entry;
 	return catalog->newest = entry;
 }
 
@@ -323,17 +330,30 @@ static struct pu_identity identity_of(const struct pu_mmap *mmap)
 	};
 }
 
-static struct pu_entry *map_user(struct pu_catalog *catalog, const struct pu_mmap *mmap)
+/* With no recording to say which file is meant, it is the one that has the path just now. */
+static void identify_by_path(struct pu_identity *identity, const char *path)
 {
-	struct pu_identity identity = identity_of(mmap);
-	struct pu_entry *entry = intern(catalog, mmap->path, &identity, NULL);
+	struct stat status;
 
-	if (entry && catalog->is_live && !pu_live_hold(entry, mmap)) {
-		entry = intern(catalog, mmap->path, &identity, entry);
+	if (identity->kind != PU_MODULE_FILE || stat(path, &status) != 0)
+		return;
+	identity->inode = status.st_ino;
+	identity->modified_at = pu_nanoseconds(status.st_mtim);
+	identity->device_major = major(status.st_dev);
+	identity->device_minor = minor(status.st_dev);
+}
+
+static struct pu_entry *map_user(struct pu_catalog *catalog, const struct pu_mmap *mmap,
+				 const struct pu_identity *identity)
+{
+	struct pu_entry *entry = intern(catalog, mmap->path, identity, NULL);
+
+	if (entry && catalog->holds_files && !pu_live_hold(entry, mmap)) {
+		entry = intern(catalog, mmap->path, identity, entry);
 		if (entry)
 			pu_live_hold(entry, mmap);
 	}
-	if (!catalog->first_file && identity.inode)
+	if (!catalog->first_file && identity->inode)
 		catalog->first_file = entry;
 	if (entry && !entry->mapped_length && mmap->length) {
 		entry->mapped_offset = mmap->file_offset;
@@ -344,9 +364,13 @@ static struct pu_entry *map_user(struct pu_catalog *catalog, const struct pu_mma
 
 struct pu_binary *pu_catalog_mapped(struct pu_catalog *catalog, const struct pu_mmap *mmap)
 {
+	struct pu_identity identity = identity_of(mmap);
+
+	if (!catalog->header && catalog->holds_files)
+		identify_by_path(&identity, mmap->path);
 	pthread_mutex_lock(&catalog->lock);
-	return unlock_with(catalog,
-			   mmap->is_kernel ? map_kernel(catalog, mmap) : map_user(catalog, mmap));
+	return unlock_with(catalog, mmap->is_kernel ? map_kernel(catalog, mmap) :
+						      map_user(catalog, mmap, &identity));
 }
 
 struct pu_binary *pu_catalog_kernel_function(struct pu_catalog *catalog, const char *name)
@@ -378,7 +402,9 @@ struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid)
 	snprintf(path, sizeof(path), PU_PERF_MAP_FORMAT, pid);
 	pthread_mutex_lock(&catalog->lock);
 	entry = add_entry(catalog, path, &identity);
-	if (entry)
+	if (entry) {
 		entry->jit = pu_jit_new(catalog, pid);
+		pu_binary_retain(&entry->binary);
+	}
 	return unlock_with(catalog, entry && entry->jit ? entry : NULL);
 }

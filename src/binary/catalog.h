@@ -20,6 +20,7 @@ enum pu_origin {
 /* What tells one recorded file from another of the same path. 0 is unknown. It has no padding. */
 struct pu_identity {
 	uint64_t inode, generation;
+	int64_t modified_at; /* Known only if there is no recording. */
 	uint32_t device_major, device_minor;
 	struct pu_build_id build_id;
 	uint8_t kind;	   /* An enum pu_module_kind. */
@@ -46,7 +47,7 @@ struct pu_entry {
 	struct pu_catalog *catalog;
 	struct pu_identity identity;
 	uint64_t mapped_offset, mapped_length; /* Of the first mapping. */
-	struct pu_entry *older;
+	struct pu_entry *older, *newer;
 
 	struct pu_once search, debug_search, mini_debug_search, symtab_reading;
 	struct pu_elf *elf, *debug_elf, *mini_debug_elf;
@@ -61,7 +62,7 @@ struct pu_entry {
 	pthread_mutex_t companions_lock;
 	struct pu_companion *companions;
 
-	/* In a live capture, under the catalog's lock: */
+	/* If the catalog holds files, under its lock: */
 	struct pu_elf *held;	    /* Opened through its process. The search makes it `elf`. */
 	struct pu_build_id held_id; /* It is kept when the file is let go. */
 	int32_t pid;		    /* Of the last process to map it. */
@@ -75,6 +76,7 @@ struct pu_catalog {
 	struct pu_context *context;
 	const struct pu_header *header; /* May be NULL. */
 	bool is_live;
+	bool holds_files;	   /* Each is opened when its mapping is seen: see live.h. */
 	bool is_this_machine;	   /* The recording was made here. */
 	bool is_other_machine;	   /* It says that it was not. Both may be false. */
 	const char *caches[3];	   /* The roots of build-id caches, ended by NULL. */
@@ -126,3 +128,6 @@ void pu_catalog_report(struct pu_catalog *catalog, enum pu_binary_state state, c
 /* Sets the state of a binary that has no usable file, and the sentence that explains it. */
 PU_PRINTF(3, 4)
 void pu_entry_fail(struct pu_entry *entry, enum pu_binary_state state, const char *format, ...);
+
+/* Takes a binary out of the catalog and frees it. The caller holds the lock. */
+void pu_entry_free(struct pu_entry *entry);

@@ -1,10 +1,11 @@
 #include "binary/decompress.h"
 
-#include "base/compiler.h"
+#include "binary/image.h"
 
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 /* Real DWARF shrinks by a factor of 3 to 20. zlib cannot reach more than 1,032. */
@@ -76,6 +77,8 @@ enum pu_status pu_decompress(enum pu_compression compression, const uint8_t *inp
 		*output = malloc(*size);
 		if (!*output)
 			return PU_ERR_NOMEM;
+		pu_advise_pages(*output, *size,
+				MADV_HUGEPAGE); /* Faults take a quarter of the time. */
 		if (compression == PU_COMPRESSION_ZLIB)
 			status = from_zlib(input, input_size, *output, *size);
 		else if (compression == PU_COMPRESSION_ZSTD)

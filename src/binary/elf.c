@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <gelf.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
 	COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc has had only since 2.37. */
@@ -301,6 +302,8 @@ bool pu_elf_section(struct pu_elf *elf, const char *name, struct pu_section *sec
 	}
 	if (pu_once_begin(&found->decompression)) {
 		report_decompression(elf, name, decompress(elf, found, bytes));
+		if (elf->image.kind == PU_IMAGE_MAPPED)
+			pu_advise_pages(bytes, found->size, MADV_DONTNEED);
 		pu_once_end(&found->decompression);
 	}
 	if (found->plain)

@@ -8,6 +8,16 @@
 
 /* A run is read under the lock, so it is short enough not to keep other threads waiting. */
 enum { CHUNK_SIZE = 8 << 10, MAX_RUN_CHUNKS = 64 };
+enum { MIN_ADVISED_SIZE = 2 << 20 };
+
+void pu_advise_pages(const void *start, size_t size, int advice)
+{
+	uintptr_t mask = sysconf(_SC_PAGESIZE) - 1;
+	uintptr_t skipped = -(uintptr_t)start & mask;
+
+	if (size >= MIN_ADVISED_SIZE)
+		madvise((char *)start + skipped, (size - skipped) & ~mask, advice);
+}
 
 bool pu_image_init(struct pu_image *image, const struct pu_file *file, bool is_mirrored)
 {

@@ -28,6 +28,9 @@ struct pu_image {
 	bool is_known_by_head; /* Its first chunk has a build id, so it tells files apart. */
 };
 
+/* madvise() for the whole pages within a range, if that is large enough to be worth the call. */
+void pu_advise_pages(const void *start, size_t size, int advice);
+
 /* The descriptor stays the caller's. On failure errno says why, and there is nothing to destroy. */
 bool pu_image_init(struct pu_image *image, const struct pu_file *file, bool is_mirrored);
 void pu_image_destroy(struct pu_image *image);

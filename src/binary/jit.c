@@ -34,7 +34,7 @@ bool pu_jit_attach_dump(struct pu_binary *binary, const struct pu_mmap *mmap, ui
 		jit->dump_path = strdup(path);
 		jit->announced_at = time;
 		jit->last_look_at = jit->next_search_at = 0;
-		if (jit->catalog->is_live)
+		if (jit->catalog->holds_files)
 			pu_jit_open_files(jit);
 	}
 	is_attached = jit->dump_path;

@@ -252,8 +252,8 @@ static bool may_read_again(struct pu_jit *jit, struct pu_jit_file *file)
 		return true;
 	if (jit->is_final)
 		return false;
-	/* Only a live capture learns when to close it. */
-	file->is_kept = file->is_kept || jit->catalog->is_live ||
+	/* Only a catalog that holds files learns when to close it. */
+	file->is_kept = file->is_kept || jit->catalog->holds_files ||
 			pu_catalog_may_keep_descriptor(jit->catalog);
 	return file->is_kept;
 }

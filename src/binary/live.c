@@ -112,17 +112,18 @@ static bool hold_again(struct pu_entry *entry, struct pu_file *file)
 
 static bool hold_file(struct pu_entry *entry, const struct pu_mmap *mmap)
 {
+	enum route first = entry->catalog->is_live ? THROUGH_ROOT : THROUGH_OWN_ROOT;
 	bool is_overwritten = false;
 	struct pu_file file;
 
 	if (entry->is_open)
-		return pu_image_is_current(&entry->held->image, -1);
-	/* Past half of our descriptors, a file is opened by its path each time that it is read. */
+		return entry->identity.modified_at || pu_image_is_current(&entry->held->image, -1);
+	/* Past our share of descriptors, a file is opened by its path each time that it is read. */
 	if (entry->catalog->open_files >= entry->catalog->max_open_files)
 		return true;
 	if (entry->is_searched && !entry->held)
 		return true;
-	for (enum route route = 0; route < ROUTE_COUNT; route++) {
+	for (enum route route = first; route < ROUTE_COUNT; route++) {
 		if (!open_route(&file, route, mmap))
 			continue;
 		if (!could_be_mapped(entry, &file, route)) {
@@ -133,7 +134,7 @@ static bool hold_file(struct pu_entry *entry, const struct pu_mmap *mmap)
 				make_idle(entry);
 			return true;
 		} else {
-			is_overwritten |= entry->held && route == THROUGH_ROOT;
+			is_overwritten |= entry->held && route == first;
 		}
 	}
 	return !is_overwritten;
@@ -143,7 +144,7 @@ bool pu_live_hold(struct pu_entry *entry, const struct pu_mmap *mmap)
 {
 	entry->pid = mmap->pid;
 	if (entry->identity.kind == PU_MODULE_FILE)
-		return entry->binary.context->options.symfs || hold_file(entry, mmap);
+		return hold_file(entry, mmap);
 	if (!entry->held && !entry->is_searched && entry->identity.word_size != sizeof(void *) &&
 	    strcmp(entry->path, PU_VDSO_NAME) == 0)
 		entry->held = pu_vdso_of_process(entry->binary.context, mmap->pid, mmap->start,
@@ -177,18 +178,21 @@ void pu_binary_retain(struct pu_binary *binary)
 {
 	struct pu_entry *entry = pu_entry_of(binary);
 
-	if (entry->catalog->is_live)
+	if (entry->catalog->holds_files)
 		entry->mappings++;
 }
 
 void pu_binary_release(struct pu_binary *binary)
 {
-	struct pu_entry *entry = pu_entry_of(binary);
-	struct pu_catalog *catalog = entry->catalog;
+	struct pu_entry *entry = binary ? pu_entry_of(binary) : NULL;
+	struct pu_catalog *catalog = entry ? entry->catalog : NULL;
 
-	if (!catalog->is_live || --entry->mappings)
+	if (!entry || !catalog->holds_files || --entry->mappings)
 		return;
 	pthread_mutex_lock(&catalog->lock);
-	make_idle(entry);
+	if (entry->jit && !entry->jit->first_look_at)
+		pu_entry_free(entry);
+	else
+		make_idle(entry);
 	pthread_mutex_unlock(&catalog->lock);
 }

@@ -1,5 +1,5 @@
 /*
- * Files in a live capture. Each is opened when its mapping is seen, through the process, since
+ * Files of running processes. Each is opened when its mapping is seen, through the process, since
  * later it may be deleted, replaced, or in a container that is gone. It stays open while it is
  * mapped and for a short while after, as programs tend to be run again.
  */

@@ -7,14 +7,13 @@
 #include "binary/search.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
-
-#define REMEDY "give a copy of the recorded file with --binary-dir or --symfs"
 
 enum { MIN_PAGE_SIZE = 4 << 10, MAX_PAGE_SIZE = 64 << 10 };
 
@@ -152,23 +151,45 @@ static const char *evidence_in_inode(const struct file_search *wanted, const str
 	return NULL;
 }
 
+static bool was_made_while_recording(const struct pu_catalog *catalog, const struct pu_file *file)
+{
+	struct statx times;
+	int64_t made_at;
+
+	if (pu_catalog_is_unfinished(catalog) || !catalog->header->started_at ||
+	    statx(file->fd, "", AT_EMPTY_PATH, STATX_BTIME, &times) != 0 ||
+	    !(times.stx_mask & STATX_BTIME))
+		return false;
+	made_at = pu_nanoseconds(
+		(struct timespec){ times.stx_btime.tv_sec, times.stx_btime.tv_nsec });
+	return made_at > catalog->header->started_at && made_at <= catalog->header->finished_at;
+}
+
 /*
- * perf reads build ids as it ends, by path. So if a file was replaced while it ran, it lists the
- * path twice, both times with the id of the replacement.
+ * perf reads the ids for its table as it ends, by path. So if a file was replaced while it ran, it
+ * lists the id of the replacement: twice, if that was sampled too.
  */
 static bool was_replaced_while_recording(const struct file_search *wanted,
 					 const struct pu_file *file)
 {
 	const struct pu_entry *entry = wanted->search.entry;
 
-	return wanted->listing.is_repeated && entry->catalog->is_this_machine &&
-	       pu_is_other_inode(&entry->identity, file);
+	return wanted->listing.id.size && entry->catalog->is_this_machine &&
+	       pu_is_other_inode(&entry->identity, file) &&
+	       (wanted->listing.is_repeated || was_made_while_recording(entry->catalog, file));
+}
+
+static const char *remedy(const struct pu_entry *entry)
+{
+	return entry->catalog->header ?
+		       "; give a copy of the recorded file with --binary-dir or --symfs" :
+		       "";
 }
 
 static bool refuse(struct pu_entry *entry, const struct pu_elf *elf, const char *evidence)
 {
-	pu_entry_fail(entry, PU_BINARY_CHANGED, "%s is not the recorded file: %s; " REMEDY,
-		      elf->path, evidence);
+	pu_entry_fail(entry, PU_BINARY_CHANGED, "%s is not the recorded file: %s%s", elf->path,
+		      evidence, remedy(entry));
 	return false;
 }
 
@@ -189,13 +210,15 @@ static bool check_build_id(struct file_search *wanted, const struct pu_elf *elf,
 	return refuse(wanted->search.entry, elf, evidence);
 }
 
-static void report_missing(struct file_search *wanted, const char *path, const char *cause)
+static void report_missing(struct file_search *wanted, const char *path, int os_errno)
 {
+	struct pu_entry *entry = wanted->search.entry;
 	char hex[PU_BUILD_ID_HEX_SIZE];
 
 	pu_build_id_hex(&wanted->search.id, hex);
-	pu_entry_fail(wanted->search.entry, PU_BINARY_MISSING, "%s%s%s%s: %s; " REMEDY, path,
-		      *hex ? " (build id " : "", hex, *hex ? ")" : "", cause);
+	entry->binary.os_errno = os_errno == ENODEV ? 0 : os_errno;
+	pu_entry_fail(entry, PU_BINARY_MISSING, "%s%s%s%s: %s%s", path, *hex ? " (build id " : "",
+		      hex, *hex ? ")" : "", pu_file_error(os_errno), remedy(entry));
 }
 
 static bool try_recorded_path(struct file_search *wanted)
@@ -209,7 +232,7 @@ static bool try_recorded_path(struct file_search *wanted)
 	struct pu_elf *elf;
 
 	if (!pu_file_open(&file, symfs, "%s", wanted->path)) {
-		report_missing(wanted, file.path, pu_file_error(errno));
+		report_missing(wanted, file.path, errno);
 		return false;
 	}
 	if (!wanted->search.id.size && !symfs)

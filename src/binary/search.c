@@ -23,7 +23,7 @@ bool pu_try_elf(struct pu_search *search, struct pu_elf *elf)
 		pu_elf_close(elf);
 		return false;
 	}
-	if (search->entry->catalog->is_live) /* There the mappings decide what stays open. */
+	if (search->entry->catalog->holds_files) /* There the mappings decide what stays open. */
 		pu_image_hold(&elf->image, -1);
 	search->found = elf;
 	return true;
@@ -36,7 +36,7 @@ struct pu_elf *pu_open_elf(struct pu_catalog *catalog, struct pu_file *file)
 		pu_catalog_is_unfinished(catalog) || file->status.st_size <= MAX_CHEAP_MIRROR_SIZE;
 
 	return pu_elf_open(catalog->context, file,
-			   catalog->is_live ||
+			   catalog->holds_files ||
 				   (wants_mirror && pu_catalog_may_keep_descriptor(catalog)));
 }
 

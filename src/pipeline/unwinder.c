@@ -97,6 +97,7 @@ void pu_space_free(struct pu_space *space)
 	pthread_mutex_lock(&space->unwinder->layouts_lock);
 	pu_layout_free(&space->layout);
 	pthread_mutex_unlock(&space->unwinder->layouts_lock);
+	pu_binary_release(space->jit);
 	free(space);
 }
 

@@ -57,6 +57,7 @@ static void forget_thread(struct pu_machine *machine, int32_t tid)
 	pu_map_remove(&machine->processes, process->pid, 0);
 	pu_layout_free(&process->layout);
 	pu_layout_free(&process->before_exec);
+	pu_binary_release(process->jit);
 	free(process);
 }
 
@@ -102,6 +103,7 @@ static void start_program(struct process *process, struct pu_layout layout)
 	pu_layout_free(&process->before_exec);
 	process->layout = layout;
 	process->may_be_in_exec = false;
+	pu_binary_release(process->jit);
 	process->jit = NULL;
 }
 

@@ -3,6 +3,8 @@
 #include "base/map.h"
 #include "symbol/namer.h"
 
+#include <errno.h>
+
 /* Enough that threads seldom want the same one. */
 enum { SHARD_COUNT = 64 };
 
@@ -114,6 +116,9 @@ enum pu_status pu_symbolizer_lookup(struct pu_symbolizer *symbolizer, const char
 		return name_place(symbolizer, &place, name, error);
 	if (!place.binary || symbolizer->context.out_of_memory)
 		return pu_fail_nomem(error);
+	errno = place.binary->os_errno;
+	if (errno)
+		return pu_fail_errno(error, "cannot open %s", path);
 	return pu_fail(error,
 		       pu_binary_state(place.binary) == PU_BINARY_DAMAGED ? PU_ERR_MALFORMED :
 									    PU_ERR_IO,
