@@ -153,8 +153,8 @@ class Bench:
             recorder.output.unlink()
         yield ("5 kHz, every core busy: samples lost", *shares)
 
-    def seconds_waiting(self, *options: str) -> float:
-        lines = self.folded(self.ours, *options).stdout.splitlines()
+    def seconds_blocked(self) -> float:
+        lines = self.folded(self.ours, "--event", "off-cpu").stdout.splitlines()
         return sum(int(line.split()[-1]) for line in lines if ";wait_for_turn" in line) / 1e9
 
     def handoffs(self, threads: int) -> Iterator[Row]:
@@ -170,11 +170,9 @@ class Bench:
         workload = (*handoff, count, threads, max(1 - busy, 0) / count * 1e6)
         alone = seconds(workload)[0]
         recorded, waited = seconds(self.ours.command("--off-cpu", "--", *workload))
-        blocked = self.seconds_waiting("--event", "off-cpu")
+        blocked = self.seconds_blocked()
         title = f"--off-cpu, {threads} threads, {count / recorded:,.0f} handoffs a second"
         yield (f"{title}: blocked time against its own clock", f"{blocked / waited - 1:+.1%}")
-        wall = self.seconds_waiting("--wall")
-        yield (f"{title}: the same with --wall", f"{wall / waited - 1:+.1%}")
         each = (recorded - alone) / count * 1e6
         yield (f"{title}: slowdown", f"{recorded / alone - 1:.0%}, {each:.1f} µs a handoff")
 

@@ -16,6 +16,9 @@
 /* Ample time for another CPU to finish a record that it has stamped. */
 #define WRITING_NS (PU_NS_PER_MS / 5)
 
+/* For this long after a record about a task, more are likely. */
+#define BURST_NS (4 * PU_NS_PER_MS)
+
 /* A long wait is reported in parts, so that a stream or a series of files keeps up with it. */
 #define WAIT_PART_NS PU_NS_PER_S
 
@@ -30,9 +33,7 @@ struct capture {
 	PU_ARRAY(struct pu_outgoing) pending; /* Seen in a ring, but not yet in the outbox. */
 	struct pu_outbox outbox;
 	uint64_t horizon; /* All up to this time is queued. */
-	uint64_t waits_flushed_at, stopped_at;
-	bool tasks_changed; /* In the last scan. */
-	bool has_scanned;   /* Since the last PU_AGAIN. */
+	uint64_t tasks_changed_at, waits_flushed_at, stopped_at;
 	bool has_ended;
 };
 
@@ -59,10 +60,15 @@ static bool read_record(const struct capture *capture, const void *bytes, struct
 	return true;
 }
 
+static bool is_for_tasks(const struct capture *capture, const struct pu_ring *ring)
+{
+	return ring < capture->buffers.sample_rings;
+}
+
 static void count_loss(struct capture *capture, struct pu_ring *ring,
 		       const struct perf_event_header *header)
 {
-	if (ring < capture->buffers.sample_rings && !ring->lost)
+	if (is_for_tasks(capture, ring) && !ring->lost)
 		pu_log(capture->context, PU_LOG_WARNING,
 		       "records of tasks and mappings were lost on CPU %d, so some stacks may be broken",
 		       ring->cpu);
@@ -73,7 +79,8 @@ static bool drain(struct capture *capture, struct pu_ring *ring)
 {
 	uint64_t head = pu_ring_look(ring);
 
-	capture->tasks_changed |= ring->position < head && ring < capture->buffers.sample_rings;
+	if (ring->position < head && is_for_tasks(capture, ring))
+		capture->tasks_changed_at = capture->horizon;
 	while (ring->position < head) {
 		const struct perf_event_header *header = pu_ring_next(ring);
 		struct pu_outgoing entry = { .ring = ring, .end = ring->position };
@@ -158,10 +165,9 @@ static bool scan(struct capture *capture)
 {
 	capture->horizon =
 		PU_MAX(capture->horizon, pu_clock_now(&capture->plan.clock) - WRITING_NS);
-	capture->tasks_changed = false;
 	if (!queue_up_to(capture, capture->horizon))
 		return false;
-	pu_waker_set(&capture->waker, capture->tasks_changed);
+	pu_waker_set(&capture->waker, capture->horizon - capture->tasks_changed_at < BURST_NS);
 	if (capture->horizon - capture->waits_flushed_at < WAIT_PART_NS)
 		return true;
 	capture->waits_flushed_at = capture->horizon;
@@ -200,19 +206,12 @@ static enum pu_status refill(struct capture *capture, struct pu_error *error)
 
 	if (status)
 		return status;
-	capture->has_scanned = true;
 	if (!capture->plan.is_system_wide &&
 	    capture->waker.exited == capture->counters.life_fds.all.count)
 		stop_capture(&capture->source);
 	if (!(capture->stopped_at ? scan_last(capture) : scan(capture)))
 		return pu_fail_nomem(error);
 	return PU_OK;
-}
-
-/* One scan for each wake-up. To chase the kernel would be to find a few records each time. */
-static bool is_scan_due(const struct capture *capture)
-{
-	return capture->stopped_at ? !capture->has_ended : !capture->has_scanned;
 }
 
 static enum pu_status read_capture(struct pu_source *source, struct pu_window *window,
@@ -223,7 +222,7 @@ static enum pu_status read_capture(struct pu_source *source, struct pu_window *w
 
 	if (!pu_outbox_lend(&capture->outbox, window))
 		return pu_fail_nomem(error);
-	if (!window->records.count && is_scan_due(capture)) {
+	if (!window->records.count && !capture->has_ended) {
 		status = refill(capture, error);
 		if (status)
 			return status;
@@ -232,7 +231,6 @@ static enum pu_status read_capture(struct pu_source *source, struct pu_window *w
 	}
 	if (window->records.count)
 		return PU_OK;
-	capture->has_scanned = false;
 	return capture->has_ended ? PU_END : PU_AGAIN;
 }
 
@@ -295,7 +293,6 @@ enum pu_status pu_capture_open(struct pu_context *context, const struct pu_captu
 		(struct pu_source){ .ops = &capture_ops, .name = "capture", .is_live = true };
 	pu_header_init(&capture->source.header);
 	capture->context = context;
-	capture->waker = (struct pu_waker){ .epoll_fd = -1, .timer_fd = -1 };
 	capture->off_cpu =
 		(struct pu_off_cpu){ .plan = &capture->plan, .outbox = &capture->outbox };
 
@@ -318,7 +315,7 @@ enum pu_status pu_capture_open(struct pu_context *context, const struct pu_captu
 	/* Small windows give a small ring its space back in good time. */
 	capture->outbox.window_bytes =
 		PU_MIN(capture->buffers.sample_rings->size / 8, PU_WINDOW_BYTES);
-	capture->source.poll_fd = capture->waker.epoll_fd;
+	capture->source.poll_fd = capture->waker.fd;
 	*source = &capture->source;
 	return PU_OK;
 }

@@ -7,13 +7,15 @@
 #include "capture/counters.h"
 
 struct pu_waker {
-	int epoll_fd, timer_fd;
-	const struct pu_counters *counters;
-	size_t exited; /* Of the counters' life_fds. Only the next is watched, as all must hang up. */
-	bool is_hurried;
+	int fd; /* An epoll of the next two. */
+	int timer_fd;
+	int events_fd; /* An epoll of the rings, and of one of life_fds. */
+	bool heeds_events;
+	const struct pu_numbers *life_fds;
+	size_t exited; /* Of life_fds. Only the next is watched, as all must hang up. */
 };
 
-/* Close it even after a failure. */
+/* `waker` starts as zeros. Close it even after a failure. */
 enum pu_status pu_waker_open(struct pu_waker *waker, const struct pu_counters *counters,
 			     struct pu_error *error);
 void pu_waker_close(struct pu_waker *waker);
@@ -22,7 +24,7 @@ void pu_waker_close(struct pu_waker *waker);
 enum pu_status pu_waker_acknowledge(struct pu_waker *waker, struct pu_error *error);
 
 /*
- * Sets the next tick. In a hurry it comes soon, and stands in for the rings of tasks: their records
- * come in bursts, and one wake-up for each would cost more than the samples do.
+ * Sets the next tick. In a hurry it comes soon, and nothing else counts: tasks come and go in bursts,
+ * and a wake-up for each mapping and each exit would cost far more than the samples do.
  */
 void pu_waker_set(struct pu_waker *waker, bool is_hurried);
