@@ -35,11 +35,10 @@ static struct pu_elf *open_callers_image(struct pu_entry *entry)
 
 static struct pu_elf *find_elf(struct pu_entry *entry)
 {
-	struct pu_build_id held_id;
-	struct pu_elf *held = pu_live_claim(entry, &held_id);
+	struct pu_elf *held = pu_live_claim(entry);
 
 	entry->state = PU_BINARY_MISSING;
-	entry->build_id = held_id.size ? held_id : entry->identity.build_id;
+	entry->build_id = entry->identity.build_id;
 	if (held)
 		return held;
 	if (entry->identity.origin == PU_ORIGIN_MEMORY)

@@ -1,7 +1,8 @@
 /*
  * A binary is a body of code as a recording describes it, shared by every process that maps it.
  * Its file is looked for, and checked to be the recorded one, when it is first needed. Any number
- * of threads may call these functions, and binaries last as long as their catalog.
+ * of threads may call these functions, and a binary lasts while it is retained. Once its
+ * file or its code has been asked for, it lasts as long as its catalog.
  */
 #pragma once
 
@@ -44,18 +45,18 @@ bool pu_catalog_note_build_id(struct pu_catalog *catalog, const struct pu_listed
 /* Whether the mapping has no file behind it. It then belongs to its process's pu_catalog_jit(). */
 bool pu_mmap_is_anonymous(const struct pu_mmap *mmap);
 
-/* The binary of a mapping that is not anonymous: a file, the vdso, the kernel or a module. */
+/*
+ * The binary of a mapping that is not anonymous: a file, the vdso, the kernel or a module. It comes
+ * retained, as do those of the next three.
+ */
 struct pu_binary *pu_catalog_mapped(struct pu_catalog *catalog, const struct pu_mmap *mmap);
 struct pu_binary *pu_catalog_kernel_function(struct pu_catalog *catalog, const char *name);
 struct pu_binary *pu_catalog_image(struct pu_catalog *catalog, const char *name, const void *image,
 				   size_t size);
-/* Makes the binary for all JIT code of one run of one program. The caller releases it. */
+/* Makes the binary for all JIT code of one run of one program. */
 struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid);
 
-/*
- * Address spaces count their mappings, so that a file can be closed when none maps it any more, and
- * JIT code freed if no frame was ever in it. Releasing NULL does nothing.
- */
+/* Address spaces count their mappings, so that what none maps is let go. NULL may be released. */
 void pu_binary_retain(struct pu_binary *binary);
 void pu_binary_release(struct pu_binary *binary);
 

@@ -14,10 +14,10 @@ struct pu_build_id pu_binary_build_id(struct pu_binary *binary)
 
 	/* A search would keep the file's headers for good, and most files are never sampled. */
 	pthread_mutex_lock(&entry->catalog->lock);
-	id = entry->held_id;
+	id = entry->held ? entry->held->build_id : entry->identity.build_id;
 	pthread_mutex_unlock(&entry->catalog->lock);
 	if (id.size || entry->identity.kind == PU_MODULE_FILE)
-		return id.size ? id : entry->identity.build_id;
+		return id;
 	pu_binary_elf(binary);
 	return entry->build_id;
 }

@@ -119,6 +119,10 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 
 void pu_entry_free(struct pu_entry *entry)
 {
+	struct pu_map *by_identity = &entry->catalog->by_identity;
+
+	if (pu_map_get_pointer(by_identity, entry->keys[0], entry->keys[1]) == entry)
+		pu_map_remove(by_identity, entry->keys[0], entry->keys[1]);
 	*(entry->newer ? &entry->newer->older : &entry->catalog->newest) = entry->older;
 	if (entry->older)
 		entry->older->newer = entry->newer;
@@ -268,12 +272,17 @@ static struct pu_entry *intern(struct pu_catalog *catalog, const char *path,
 	if (entry && entry != outdated)
 		return entry;
 	entry = add_entry(catalog, path, identity);
-	return entry && pu_map_put_pointer(&catalog->by_identity, path_hash, key, entry) ? entry :
-											   NULL;
+	if (!entry || !pu_map_put_pointer(&catalog->by_identity, path_hash, key, entry))
+		return NULL;
+	entry->keys[0] = path_hash;
+	entry->keys[1] = key;
+	return entry;
 }
 
 static struct pu_binary *unlock_with(struct pu_catalog *catalog, struct pu_entry *entry)
 {
+	if (entry)
+		pu_binary_retain(&entry->binary);
 	pthread_mutex_unlock(&catalog->lock);
 	return entry ? &entry->binary : NULL;
 }
@@ -353,7 +362,7 @@ static struct pu_entry *map_user(struct pu_catalog *catalog, const struct pu_mma
 		if (entry)
 			pu_live_hold(entry, mmap);
 	}
-	if (!catalog->first_file && identity->inode)
+	if (!catalog->first_file && identity->inode && !catalog->holds_files)
 		catalog->first_file = entry;
 	if (entry && !entry->mapped_length && mmap->length) {
 		entry->mapped_offset = mmap->file_offset;
@@ -402,9 +411,7 @@ struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid)
 	snprintf(path, sizeof(path), PU_PERF_MAP_FORMAT, pid);
 	pthread_mutex_lock(&catalog->lock);
 	entry = add_entry(catalog, path, &identity);
-	if (entry) {
+	if (entry)
 		entry->jit = pu_jit_new(catalog, pid);
-		pu_binary_retain(&entry->binary);
-	}
 	return unlock_with(catalog, entry && entry->jit ? entry : NULL);
 }

@@ -48,6 +48,7 @@ struct pu_entry {
 	struct pu_identity identity;
 	uint64_t mapped_offset, mapped_length; /* Of the first mapping. */
 	struct pu_entry *older, *newer;
+	uint64_t keys[2]; /* In by_identity, until a newer file takes its place there. */
 
 	struct pu_once search, debug_search, mini_debug_search, symtab_reading;
 	struct pu_elf *elf, *debug_elf, *mini_debug_elf;
@@ -63,9 +64,8 @@ struct pu_entry {
 	struct pu_companion *companions;
 
 	/* If the catalog holds files, under its lock: */
-	struct pu_elf *held;	    /* Opened through its process. The search makes it `elf`. */
-	struct pu_build_id held_id; /* It is kept when the file is let go. */
-	int32_t pid;		    /* Of the last process to map it. */
+	struct pu_elf *held; /* Opened through its process. The search makes it `elf`. */
+	int32_t pid;	     /* Of the last process to map it. */
 	atomic_size_t mappings;
 	bool is_open, is_idle, is_searched;
 

@@ -50,19 +50,17 @@ static void count_open(struct pu_entry *entry, bool is_open)
 	entry->is_open = is_open;
 }
 
+/* No frame is in a file that was never searched for, so nothing points to its entry. */
 static void let_go(struct pu_entry *entry)
 {
 	if (entry->jit)
 		pu_jit_close_files(entry->jit);
-	if (!entry->is_open)
-		return;
-	count_open(entry, false);
-	if (entry->is_searched) {
+	if (entry->is_open)
 		pu_image_hold(&entry->held->image, -1);
-	} else {
-		pu_elf_close(entry->held);
-		entry->held = NULL;
-	}
+	count_open(entry, false);
+	if (entry->jit ? !entry->jit->first_look_at :
+			 entry->identity.kind == PU_MODULE_FILE && !entry->is_searched)
+		pu_entry_free(entry);
 }
 
 static void make_idle(struct pu_entry *entry)
@@ -96,7 +94,6 @@ static bool hold_first(struct pu_entry *entry, struct pu_file *file)
 		return false;
 	}
 	entry->held = elf;
-	entry->held_id = elf->build_id;
 	return true;
 }
 
@@ -130,8 +127,6 @@ static bool hold_file(struct pu_entry *entry, const struct pu_mmap *mmap)
 			pu_file_close(&file);
 		} else if (entry->held ? hold_again(entry, &file) : hold_first(entry, &file)) {
 			count_open(entry, true);
-			if (!entry->mappings) /* The caller may never retain it. */
-				make_idle(entry);
 			return true;
 		} else {
 			is_overwritten |= entry->held && route == first;
@@ -152,14 +147,13 @@ bool pu_live_hold(struct pu_entry *entry, const struct pu_mmap *mmap)
 	return true;
 }
 
-struct pu_elf *pu_live_claim(struct pu_entry *entry, struct pu_build_id *id)
+struct pu_elf *pu_live_claim(struct pu_entry *entry)
 {
 	struct pu_elf *held;
 
 	pthread_mutex_lock(&entry->catalog->lock);
 	entry->is_searched = true;
 	held = entry->held;
-	*id = entry->held_id;
 	pthread_mutex_unlock(&entry->catalog->lock);
 	return held;
 }
@@ -182,17 +176,19 @@ void pu_binary_retain(struct pu_binary *binary)
 		entry->mappings++;
 }
 
+/* The last count falls under the lock, or another thread could free the entry in between. */
 void pu_binary_release(struct pu_binary *binary)
 {
 	struct pu_entry *entry = binary ? pu_entry_of(binary) : NULL;
 	struct pu_catalog *catalog = entry ? entry->catalog : NULL;
 
-	if (!entry || !catalog->holds_files || --entry->mappings)
+	if (!entry || !catalog->holds_files)
 		return;
+	for (size_t count = entry->mappings; count > 1;)
+		if (atomic_compare_exchange_weak(&entry->mappings, &count, count - 1))
+			return;
 	pthread_mutex_lock(&catalog->lock);
-	if (entry->jit && !entry->jit->first_look_at)
-		pu_entry_free(entry);
-	else
+	if (!--entry->mappings)
 		make_idle(entry);
 	pthread_mutex_unlock(&catalog->lock);
 }

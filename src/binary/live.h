@@ -15,8 +15,8 @@ enum { PU_ROOT_SIZE = 32 };
  */
 bool pu_live_hold(struct pu_entry *entry, const struct pu_mmap *mmap);
 
-/* The file that is held, which then lasts as long as the entry, or NULL; and any id that it had. */
-struct pu_elf *pu_live_claim(struct pu_entry *entry, struct pu_build_id *id);
+/* The file that is held, which then lasts as long as the entry, or NULL. */
+struct pu_elf *pu_live_claim(struct pu_entry *entry);
 
 /* The root of a process that maps the file. False unless the capture is live. */
 bool pu_live_root(struct pu_entry *entry, char root[PU_ROOT_SIZE]);

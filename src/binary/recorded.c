@@ -181,6 +181,8 @@ static bool was_replaced_while_recording(const struct file_search *wanted,
 
 static const char *remedy(const struct pu_entry *entry)
 {
+	if (entry->catalog->is_live)
+		return "; its process's own was out of reach";
 	return entry->catalog->header ?
 		       "; give a copy of the recorded file with --binary-dir or --symfs" :
 		       "";

@@ -153,8 +153,11 @@ enum pu_status pu_space_map(struct pu_space *space, const struct pu_mapping *map
 	binary = mapped_binary(space, &own);
 	if (!binary)
 		return pu_fail_nomem(error);
-	return map_region(space, pu_region_of(own.start, own.length, own.file_offset, binary),
-			  error);
+	status = map_region(space, pu_region_of(own.start, own.length, own.file_offset, binary),
+			    error);
+	if (binary != space->jit)
+		pu_binary_release(binary);
+	return status;
 }
 
 enum pu_status pu_space_unmap(struct pu_space *space, uint64_t start, uint64_t length,

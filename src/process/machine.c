@@ -237,8 +237,9 @@ static bool apply_user_mmap(struct pu_machine *machine, const struct pu_mmap *mm
 {
 	struct thread *thread = get_thread(machine, mmap->pid, mmap->tid);
 	struct process *process = thread ? thread->process : NULL;
-	struct pu_binary *binary = NULL;
+	struct pu_binary *binary = NULL, *file = NULL;
 	struct pu_region region;
+	bool is_mapped;
 
 	if (!process)
 		return false;
@@ -246,15 +247,19 @@ static bool apply_user_mmap(struct pu_machine *machine, const struct pu_mmap *mm
 		if (!get_jit(machine, process) || !pu_jit_attach_dump(process->jit, mmap, time))
 			return false;
 	} else if (mmap->is_executable) {
-		binary = pu_mmap_is_anonymous(mmap) ? get_jit(machine, process) :
-						      pu_catalog_mapped(machine->catalog, mmap);
+		if (pu_mmap_is_anonymous(mmap))
+			binary = get_jit(machine, process);
+		else
+			binary = file = pu_catalog_mapped(machine->catalog, mmap);
 		if (!binary)
 			return false;
 	} else if (reprotects_jit_code(process, mmap)) {
 		return true;
 	}
 	region = pu_region_of(mmap->start, mmap->length, mmap->file_offset, binary);
-	return pu_layout_map(&process->layout, &region, &machine->epochs);
+	is_mapped = pu_layout_map(&process->layout, &region, &machine->epochs);
+	pu_binary_release(file);
+	return is_mapped;
 }
 
 /* ---- The machine ---- */

@@ -113,6 +113,7 @@ static enum pu_status add_mmap(struct journal *journal, const struct pu_record *
 		if (!binary)
 			return pu_fail_nomem(error);
 		mmap->build_id = pu_binary_build_id(binary);
+		pu_binary_release(binary);
 	}
 	if ((journal->options->rotation && !ledger_add_mmap(&journal->ledger, mmap)) ||
 	    !pu_compose_mmap(&rewritten, mmap))

@@ -107,12 +107,15 @@ enum pu_status pu_symbolizer_lookup(struct pu_symbolizer *symbolizer, const char
 	/* The address tells which of the two vdsos is meant: that of this process. */
 	struct pu_mmap mmap = { .path = path, .start = UINTPTR_MAX, .is_executable = true };
 	struct pu_place place = { .location.elf_vaddr = elf_vaddr, .has_elf_vaddr = true };
+	const struct pu_elf *elf;
 
 	*name = NULL;
 	if (!path || !path[0])
 		return pu_fail(error, PU_ERR_INVALID, "no path was given");
 	place.binary = pu_catalog_mapped(symbolizer->catalog, &mmap);
-	if (place.binary && pu_binary_elf(place.binary))
+	elf = place.binary ? pu_binary_elf(place.binary) : NULL;
+	pu_binary_release(place.binary); /* Having been asked for its file, it lasts. */
+	if (elf)
 		return name_place(symbolizer, &place, name, error);
 	if (!place.binary || symbolizer->context.out_of_memory)
 		return pu_fail_nomem(error);
