@@ -24,7 +24,7 @@ void pu_waker_close(struct pu_waker *waker);
 enum pu_status pu_waker_acknowledge(struct pu_waker *waker, struct pu_error *error);
 
 /*
- * Sets the next tick. In a hurry it comes soon, and nothing else counts: tasks come and go in bursts,
- * and a wake-up for each mapping and each exit would cost far more than the samples do.
+ * Sets the next tick. In a hurry it comes soon, and nothing else counts: tasks come and go in
+ * bursts, and a wake-up for each mapping and each exit would cost far more than the samples do.
  */
 void pu_waker_set(struct pu_waker *waker, bool is_hurried);

@@ -99,31 +99,7 @@ void journal_free(struct journal *journal)
 	free(journal);
 }
 
-/* Each mapping names its own build id, so two builds that had one path are told apart. */
-static enum pu_status add_mmap(struct journal *journal, const struct pu_record *record,
-			       struct pu_mmap *mmap, struct pu_error *error)
-{
-	struct pu_record rewritten = { .event = record->event, .time = record->time };
-	enum pu_status status;
-
-	if (mmap->is_executable && !pu_mmap_is_anonymous(mmap) && !pu_mmap_is_jitdump(mmap)) {
-		struct pu_binary *binary =
-			pu_catalog_mapped(pu_session_catalog(journal->session), mmap);
-
-		if (!binary)
-			return pu_fail_nomem(error);
-		mmap->build_id = pu_binary_build_id(binary);
-		pu_binary_release(binary);
-	}
-	if ((journal->options->rotation && !ledger_add_mmap(&journal->ledger, mmap)) ||
-	    !pu_compose_mmap(&rewritten, mmap))
-		return pu_fail_nomem(error);
-	status = write_plain(journal->writer, &rewritten, error);
-	free((void *)rewritten.bytes);
-	return status;
-}
-
-/* For a binary on a stack: lists its build id in this file, and has it cached. */
+/* Lists the binary's build id in this file, and has it cached. */
 static enum pu_status list_binary(struct journal *journal, struct pu_binary *binary,
 				  struct pu_error *error)
 {
@@ -141,6 +117,42 @@ static enum pu_status list_binary(struct journal *journal, struct pu_binary *bin
 	if (!listed_in && !chores_add_binary(journal->chores, binary))
 		return pu_fail_nomem(error);
 	return pu_writer_add_build_id(journal->writer, &listed, error);
+}
+
+/* Each mapping names its own build id, so two builds that had one path are told apart. */
+static enum pu_status identify(struct journal *journal, struct pu_mmap *mmap,
+			       struct pu_error *error)
+{
+	enum pu_status status = PU_OK;
+	struct pu_binary *binary;
+
+	if (!mmap->is_executable || pu_mmap_is_anonymous(mmap) || pu_mmap_is_jitdump(mmap))
+		return PU_OK;
+	binary = pu_catalog_mapped(pu_session_catalog(journal->session), mmap);
+	if (!binary)
+		return pu_fail_nomem(error);
+	mmap->build_id = pu_binary_build_id(binary);
+	/* Even if it is on no stack: it is tiny, and cannot be had again under another kernel. */
+	if (binary->module.kind == PU_MODULE_VDSO)
+		status = list_binary(journal, binary, error);
+	pu_binary_release(binary);
+	return status;
+}
+
+static enum pu_status add_mmap(struct journal *journal, const struct pu_record *record,
+			       struct pu_mmap *mmap, struct pu_error *error)
+{
+	struct pu_record rewritten = { .event = record->event, .time = record->time };
+	enum pu_status status = identify(journal, mmap, error);
+
+	if (status)
+		return status;
+	if ((journal->options->rotation && !ledger_add_mmap(&journal->ledger, mmap)) ||
+	    !pu_compose_mmap(&rewritten, mmap))
+		return pu_fail_nomem(error);
+	status = write_plain(journal->writer, &rewritten, error);
+	free((void *)rewritten.bytes);
+	return status;
 }
 
 static enum pu_status add_frame(struct journal *journal, const struct pu_location *location,

@@ -71,7 +71,8 @@ bool target_is_stdout(const struct target *target)
 	struct stat ours, theirs;
 
 	return fstat(target->fd, &ours) == 0 && fstat(STDOUT_FILENO, &theirs) == 0 &&
-	       !S_ISCHR(ours.st_mode) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+	       !S_ISCHR(ours.st_mode) && ours.st_dev == theirs.st_dev &&
+	       ours.st_ino == theirs.st_ino;
 }
 
 static void *close_file(void *fd)

@@ -87,6 +87,17 @@ def test_a_signal_leaves_a_readable_file_and_the_target_running(programs, number
     assert_spinning(script("perf.data"), 25)
 
 
+def test_samples_reach_the_file_while_the_command_is_idle(programs):
+    def has_all():
+        text = perfunwind("script", "--no-inline", status=None).stdout
+        return text.count(" inner+") >= 25
+
+    shell = f"{programs.spin} 0.05; cat"
+    with started(PERFUNWIND, *RECORD, "-N", "sh", "-c", shell, stdin=subprocess.PIPE):
+        wait_until(has_all)
+    assert_spinning(script("perf.data"), 25)
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

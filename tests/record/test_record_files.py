@@ -10,6 +10,11 @@ from recording import RECORD, assert_spinning, header, plugin, record, sample_co
 from support import PERFUNWIND, TESTDATA, build, need, parse_script, perfunwind, run, script
 
 
+def need_mounts():
+    if run(need("unshare"), "-m", "mount", "-t", "tmpfs", "none", ".", status=None).returncode:
+        pytest.skip("cannot make a mount namespace")
+
+
 def test_the_commands_of_cargo_flamegraph(programs):
     options = ("-F", 997, "--call-graph", "dwarf,64000", "-g", "-o", "out")
     perfunwind("record", *options, programs.spin, 0.05, "1")
@@ -35,19 +40,39 @@ def test_samply_reads_the_file(programs, here):
     assert str(programs.spin) in (here / "out.json").read_text()
 
 
+def callers_of_inner(recording):
+    samples = [sample for sample in script(recording) if sample.chain[-1:] == ["inner"]]
+    return {tuple((f.symbol, f.offset, f.module) for f in s.user_frames[1:]) for s in samples}
+
+
 def test_a_raw_recording_unwinds_to_the_same_chains(programs):
     record("-N", "--raw", "-o", "raw", programs.spin, 0.05)
     record("-N", "-o", "small", programs.spin, 0.05)
     assert_spinning(script("raw"), 25)
+    assert callers_of_inner("raw") == callers_of_inner("small")
     assert os.path.getsize("raw") > 5 * os.path.getsize("small")
 
 
-def test_a_stream_is_kept_apart_from_the_commands_output(programs):
-    result = record("-N", "-o", "-", "sh", "-c", f"echo hello; {programs.spin} 0.05", text=False)
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_a_stream_is_kept_apart_from_the_commands_output(programs, name):
+    result = record("-N", "-o", name, "sh", "-c", f"echo hello; {programs.spin} 0.05", text=False)
     assert b"hello" in result.stderr
     text = perfunwind("script", "-i", "-", input=result.stdout, text=False).stdout.decode()
     assert_spinning(parse_script(text), 25)
     assert not os.listdir()
+
+
+@pytest.mark.parametrize("perf", ["perf", "perf-new"])
+def test_perf_reads_a_stream(programs, perf):
+    stream = record("-N", "-o", "-", programs.spin, 0.03, text=False).stdout
+    text = run(need(perf), "script", "--no-inline", "-i", "-", input=stream, text=False).stdout
+    assert_spinning(parse_script(text.decode()), 15)
+
+
+def test_a_named_pipe_with_no_reader_can_be_given_up():
+    os.mkfifo("pipe")
+    result = run("timeout", "-k", 60, 0.2, PERFUNWIND, *RECORD, "-o", "pipe", "true", status=124)
+    assert not result.stderr
 
 
 def test_a_closed_pipe_ends_it_quietly(programs):
@@ -78,17 +103,49 @@ def test_a_command_is_not_run_without_a_place_to_write():
 
 
 def test_a_full_disk_leaves_a_readable_file_and_the_command_running(programs):
-    command = ("sh", "-c", f"{programs.spin} 0.7; echo finished")
-    limit = (need("prlimit"), "--fsize=50000")
-    result = run(*limit, PERFUNWIND, *RECORD, "-N", *command, status=1)
-    assert "cannot write perf.data" in result.stderr and result.stdout == "finished\n"
-    assert_spinning(script("perf.data"), 0)
+    need_mounts()
+    written = "until [ $(stat -c %s disk/out) -gt 4000 ]; do sleep 0.1; done"
+    fill = "cat /dev/zero >disk/filler"
+    command = f"{programs.spin} 0.05; {written}; {fill}; {programs.spin} 0.1; echo finished"
+    inside = 'mount -t tmpfs -o size=1M none disk && "$@"; echo $?; cp disk/out .'
+    os.mkdir("disk")
+    recorder = (PERFUNWIND, *RECORD, "-N", "-o", "disk/out", "sh", "-c", command)
+    result = run("unshare", "-m", "sh", "-c", inside, "sh", *recorder)
+    assert result.stdout == "finished\n1\n"
+    assert "cannot write disk/out: No space left" in result.stderr
+    assert_spinning(script("out"), 5)
+
+
+def test_a_failure_to_write_does_not_make_a_duration_endless(programs):
+    limit = (need("prlimit"), "--fsize=3000")
+    result = run(
+        *limit, PERFUNWIND, *RECORD, "-N", "--duration", 1000, programs.spin, 1000, status=1
+    )
+    assert "recorded until then is in perf.data" in result.stderr
+    script("perf.data")
 
 
 def test_an_export_keeps_the_recording_beside_it(programs, here):
     record("-N", "-o", "out.folded", programs.spin, 0.03)
     assert ";worker;descend;outer;inner " in (here / "out.folded").read_text()
     assert_spinning(script("out.data"), 15)
+
+
+@pytest.mark.parametrize(
+    ("extension", "magic"), [("html", b"<!"), ("pb.gz", b"\x1f\x8b"), ("json.gz", b"\x1f\x8b")]
+)
+def test_an_export_follows_even_a_command_that_failed(programs, here, extension, magic):
+    record("-N", "-o", f"a.b.{extension}", "sh", "-c", f"{programs.spin} 0.01; exit 3", status=3)
+    assert sorted(os.listdir()) == sorted(["a.b.data", f"a.b.{extension}"])
+    assert (here / f"a.b.{extension}").read_bytes().startswith(magic)
+
+
+def test_a_series_does_not_carry_on_what_has_exited(programs, here):
+    rotated = "set -- *; n=$#; while [ $# -lt $((n + 3)) ]; do sleep 0.1; set -- *; done"
+    record("-N", "--rotate", 0.1, "sh", "-c", f"{programs.churn} 100; {rotated}")
+    contents = [path.read_bytes() for path in sorted(here.iterdir())]
+    path = os.fsencode(programs.churn) + b"\0"
+    assert any(path in each for each in contents) and path not in contents[-1]
 
 
 def test_each_file_of_a_series_is_complete(programs, here):
@@ -109,6 +166,14 @@ def test_a_rebuilt_program_is_named_from_the_cache(programs):
     shutil.copyfile(programs.churn, "program")
     assert_spinning(script("perf.data"), 25)
     assert_spinning(parse_script(run(need("perf"), "script", "--no-inline").stdout), 25)
+
+
+def test_the_cache_has_the_vdso_and_each_binary_on_a_stack(programs, here):
+    record("-N", programs.spin, 0.01)
+    assert not (here / ".debug").exists()
+    record(programs.spin, 0.01)
+    cached = {path.parent.parent.name for path in (here / ".debug").rglob("*") if path.is_file()}
+    assert {"[vdso]", "spin", "libc.so.6"} <= cached
 
 
 def test_two_builds_with_one_path_are_told_apart(programs, here):
@@ -142,10 +207,7 @@ def test_a_deleted_library_is_unwound(programs, here):
 def test_a_program_in_another_mount_namespace_is_unwound(programs, here):
     (here / "private").mkdir()
     inside = f"mount -t tmpfs none private && cp {programs.spin} private && private/spin 0.2"
-    if run(
-        need("unshare"), "-m", "mount", "-t", "tmpfs", "none", "private", status=None
-    ).returncode:
-        pytest.skip("cannot make a mount namespace")
+    need_mounts()
     record("unshare", "-m", "sh", "-c", inside)
     assert_spinning(script("perf.data"), 100)
 

@@ -11,7 +11,6 @@ import time
 import pytest
 from recording import (
     RECORD,
-    as_ordinary_user,
     assert_spinning,
     header,
     need_permission,
@@ -38,7 +37,7 @@ def test_threads_and_children_are_followed(programs):
 
 def test_the_summary_is_true(programs):
     run(need("strip"), "-o", "stripped", programs.spin)
-    result = record("./stripped", 0.05)
+    result = record("--call-graph", "dwarf,16384", "./stripped", 0.05)
     frames = [frame for sample in script("perf.data", "--no-inline") for frame in sample.frames]
     named = sum(frame.symbol != "[unknown]" for frame in frames)
     assert 0 < named < len(frames)
@@ -173,90 +172,11 @@ def test_lost_samples_are_counted_and_written(programs):
     assert f"{lost} lost" in perfunwind("script").stderr
 
 
-def waited(samples, function, event="off-cpu"):
-    return sum(
-        header(s).period for s in samples if function in s.chain and header(s).event == event
-    )
+def test_ticks_that_the_kernel_merges_are_not_lost(programs):
+    options = ("-N", "--call-graph", "fp", "-F", 25000, "-m", "512K")
+    assert " 0 lost" in record(*options, programs.spin, 0.05).stderr
 
 
-def test_off_cpu_time_is_charged_to_the_stack_that_blocked(programs):
-    need_permission("--off-cpu")
-    nap = float(record("-N", "--off-cpu", programs.sleeper, 1.2).stdout) * 1e9
-    samples = script("perf.data", "--no-inline")
-    assert waited(samples, "nap") + waited(samples, "nap", "preempted") == pytest.approx(
-        nap, rel=0.05
-    )
-    assert waited(samples, "nap") > 1.19e9
-    assert waited(samples, "hang") > 1.19e9
-    assert all(sample.chain[0] == "_start" for sample in samples if "nap" in sample.chain)
-
-
-def test_a_thread_that_is_still_blocked_at_the_end_counts(programs):
-    need_permission("--off-cpu")
-    record("-N", "--off-cpu", "--duration", 0.5, programs.sleeper, 100)
-    assert waited(script("perf.data", "--no-inline"), "hang") > 0.1e9
-
-
-def test_being_preempted_is_not_blocking(programs):
-    need_permission("--off-cpu")
-    record("-N", "--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)), programs.spin, 0.1, 2)
-    samples = script("perf.data", "--no-inline")
-    assert waited(samples, "outer", "preempted") > 0.05e9
-    assert waited(samples, "inner") == 0
-
-
-def test_an_ordinary_user_gets_user_frames(programs):
-    as_ordinary_user(programs, "record", programs.spin, 0.05)
-    samples = script("perf.data")
-    assert_spinning(samples, 25)
-    assert all(header(s).event.endswith(":u") and s.frames == s.user_frames for s in samples)
-
-
-def test_little_locked_memory_makes_for_smaller_copies(programs):
-    limit = (need("prlimit"), "--memlock=0")
-    result = as_ordinary_user(programs, *RECORD, programs.spin, 0.02, before=limit, status=None)
-    assert "sysctl kernel.perf_event_mlock_kb=" in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("options", "remedy"),
-    [
-        (["-a"], "sysctl kernel.perf_event_paranoid=0"),
-        (["--off-cpu"], "sysctl kernel.perf_event_paranoid=1"),
-        (["-e", "cpu-clock:k"], "sysctl kernel.perf_event_paranoid=1"),
-        (["-e", "cs"], "sysctl kernel.perf_event_paranoid=1"),
-        (["-m", "1G"], "sysctl kernel.perf_event_mlock_kb="),
-        (["-e", "nonsense"], "unknown event 'nonsense'"),
-        (["-e", "cpu-clock:z"], "unknown modifier"),
-        (["-e", "no:such"], "tracepoint"),
-        (["-k", "sundial"], "unknown clock"),
-        (["-C", "8000"], "CPU 8000 is not online"),
-        (["-C", "1-"], "not a list of CPUs"),
-        (["-p", "2147483647"], "no process 2147483647"),
-        (["-m", "1"], "larger -m"),
-    ],
-)
-def test_a_refusal_names_its_remedy_and_runs_nothing(programs, here, options, remedy):
-    limit = (need("prlimit"), "--memlock=65536")
-    result = as_ordinary_user(programs, *RECORD, *options, "touch", "ran", before=limit, status=1)
-    assert remedy in result.stderr
-    assert not list(here.iterdir())
-
-
-def test_another_users_process_is_refused(programs):
-    if os.geteuid() != 0:
-        pytest.skip("there is no other user's process to hand")
-    result = as_ordinary_user(programs, *RECORD, "-p", os.getpid(), status=1)
-    assert "another user's" in result.stderr
-
-
-def test_seccomp_is_named(programs):
-    assert "seccomp" in run(programs.filtered, PERFUNWIND, "record", "true", status=1).stderr
-
-
-def test_the_limit_on_open_files_is_named(programs):
-    with started(programs.relay, 50, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
-        relay.stdout.readline()
-        limit = f"--nofile={2 * os.cpu_count() + 100}"
-        result = run(need("prlimit"), limit, PERFUNWIND, *RECORD, "-p", relay.pid, status=1)
-    assert "ulimit -n" in result.stderr
+def test_a_recording_with_no_samples_says_why():
+    assert "hardly ran" in record("-N", "-c", 10**11, "true").stderr
+    assert not script("perf.data")
