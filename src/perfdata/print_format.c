@@ -1,15 +1,16 @@
 #include "perfdata/print_format.h"
 
+#include "perfdata/format_syntax.h"
+
 #include <event-parse.h>
+#include <pthread.h>
 
 /* The kernel gives perf at most 8 KiB of a tracepoint's data. */
 #define LENGTH_MASK "0x1fff"
-enum { MAX_WIDTH_DIGITS = 3 };
+enum { MAX_FORMAT_SIZE = 32 << 10, MAX_WIDTH_DIGITS = 3 };
 
-bool pu_format_can_be_parsed(struct pu_bytes text)
-{
-	return text.size <= PU_MAX_FORMAT_SIZE;
-}
+/* libtraceevent's parser keeps its state in globals. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void tame_fields(struct tep_format_field *field)
 {
@@ -56,8 +57,6 @@ static bool tame_operation(struct tep_print_arg *argument)
 		return false;
 	if (*argument->op.op == '[')
 		return bound(right);
-	if (*argument->op.op == '/' || *argument->op.op == '%')
-		return right->type == TEP_PRINT_ATOM && strtoull(right->atom.atom, NULL, 0);
 	if (*argument->op.op == '?' && !is_operation(right, ":"))
 		return false;
 	return tame(right);
@@ -138,10 +137,39 @@ static bool tame_print_format(struct tep_event *format)
 	return bound_widths(format->print_fmt.format, format->print_fmt.args);
 }
 
-void pu_format_tame(struct tep_event *format)
+static struct tep_event *parse(struct tep_handle *tep, const char *text)
 {
-	tame_fields(format->format.common_fields);
-	tame_fields(format->format.fields);
-	if (!tame_print_format(format))
-		format->flags |= TEP_EVENT_FL_FAILED | TEP_EVENT_FL_PRINTRAW;
+	struct tep_event *format = NULL;
+	enum tep_errno failure;
+
+	pthread_mutex_lock(&parser_lock);
+	/* With no system: those of "ftrace" get special treatment, which trusts their data. */
+	failure = tep_parse_format(tep, &format, text, strlen(text), "");
+	pthread_mutex_unlock(&parser_lock);
+	return failure ? NULL : format;
+}
+
+void pu_format_add(struct tep_handle *tep, struct pu_bytes format)
+{
+	static const char nothing[] = "\"\"\n";
+	char text[MAX_FORMAT_SIZE + sizeof(nothing)];
+	size_t size = PU_MIN(format.size, MAX_FORMAT_SIZE);
+	struct tep_event *parsed;
+	bool is_printable;
+	size_t start;
+
+	*(char *)mempcpy(text, format.start, size) = '\0';
+	start = pu_format_check(text, &is_printable);
+	if (!start)
+		return;
+	is_printable &= size == format.size;
+	if (!is_printable)
+		memcpy(text + start, nothing, sizeof(nothing));
+	parsed = parse(tep, text);
+	if (!parsed)
+		return;
+	tame_fields(parsed->format.common_fields);
+	tame_fields(parsed->format.fields);
+	if (!is_printable || !tame_print_format(parsed))
+		parsed->flags |= TEP_EVENT_FL_FAILED | TEP_EVENT_FL_PRINTRAW;
 }

@@ -6,19 +6,13 @@
 
 #include "perfdata/header.h"
 
-struct tep_event;
+struct tep_handle;
 
-enum {
-	PU_MAX_FORMAT_SIZE = 32 << 10,
-	/* No tamed format reads further than this from the start of a sample's raw data. */
-	PU_FORMAT_REACH = 4 << 16,
-};
-
-/* Whether the text is fit for libtraceevent's parser. */
-bool pu_format_can_be_parsed(struct pu_bytes text);
+/* No format that was added reads further than this from the start of a sample's raw data. */
+enum { PU_FORMAT_REACH = 4 << 16 };
 
 /*
- * Bounds the offsets, lengths and indexes in a parsed format. If its "print fmt" has anything that
- * cannot be made safe, the fields will be printed one by one instead.
+ * A format is left out if its fields are malformed. If its "print fmt" has anything that cannot be
+ * made safe, the fields are printed one by one instead. If memory runs out, errno says so.
  */
-void pu_format_tame(struct tep_event *format);
+void pu_format_add(struct tep_handle *tep, struct pu_bytes format);

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <event-parse.h>
-#include <pthread.h>
 
 enum { MAX_TEXT_SIZE = 32 << 10, MAX_STRING_LINE = 1024 };
 
@@ -16,9 +15,6 @@ struct pu_tracepoints {
 	uint8_t *padded; /* A sample's data, then zeros as far as a format can reach. */
 	struct pu_function_finder finder;
 };
-
-/* libtraceevent's parser keeps its state in globals. */
-static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct pu_tracepoints *pu_tracepoints_new(const struct pu_header *header)
 {
@@ -52,23 +48,6 @@ static char *resolve_function(void *data, unsigned long long *address, char **mo
 	*address -= offset;
 	*module = NULL;
 	return (char *)name;
-}
-
-static void parse_format(struct pu_tracepoints *tracepoints,
-			 const struct pu_tracepoint_format *format)
-{
-	struct tep_event *parsed = NULL;
-	enum tep_errno failure;
-
-	if (!pu_format_can_be_parsed(format->text))
-		return;
-	pthread_mutex_lock(&parser_lock);
-	/* With no system: those of "ftrace" get special treatment, which trusts their data. */
-	failure = tep_parse_format(tracepoints->tep, &parsed, (const char *)format->text.start,
-				   format->text.size, "");
-	pthread_mutex_unlock(&parser_lock);
-	if (!failure)
-		pu_format_tame(parsed);
 }
 
 static bool load_strings(struct tep_handle *tep, struct pu_cursor lines)
@@ -105,7 +84,7 @@ static bool load_formats(struct pu_tracepoints *tracepoints)
 	tep_set_file_bigendian(tracepoints->tep, data.is_big_endian);
 	tep_set_long_size(tracepoints->tep, data.long_size == 4 ? 4 : 8);
 	while (pu_tracing_data_next(&data, &format))
-		parse_format(tracepoints, &format);
+		pu_format_add(tracepoints->tep, format.text);
 	if (!load_strings(tracepoints->tep, pu_tracing_data_strings(&data)) ||
 	    tep_set_function_resolver(tracepoints->tep, resolve_function, &tracepoints->finder))
 		return false;

@@ -19,7 +19,8 @@ static void append(const char *text, size_t length, void *data)
 
 	if (length > sizeof(output->text) - output->length)
 		longjmp(output->overflow, 1);
-	memcpy(output->text + output->length, text, length);
+	if (length) /* Else `text` may be NULL. */
+		memcpy(output->text + output->length, text, length);
 	output->length += length;
 }
 

@@ -130,8 +130,8 @@ def seed_names():
 def seed_tracepoints():
     raw = pd.tracepoint_data(pd.Recording())
     for number, (text, _) in enumerate(pd.PRINT_FORMATS):
-        strings = '0x8 : "text"\n'
-        save(f"tracepoint/{number}", f"{pd.probe_format(text)}{strings}\0".encode() + raw)
+        save(f"tracepoint/{number}", pd.probe_format(text).encode() + b"\0" + raw)
+    save("tracepoint/strings", b'0x8 : "text"\n\0' + raw)
 
 
 if __name__ == "__main__":

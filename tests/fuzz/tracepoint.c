@@ -1,4 +1,5 @@
-/* The input is a tracepoint's format, and then after a NUL the data of its sample. */
+/* The input is a tracepoint's format, and then after a NUL the data of its sample.
+ * The format also serves as the list of the kernel's strings. */
 #include "perfdata/tracepoint.h"
 #include "fuzz.h"
 #include "perfdata/encoder.h"
