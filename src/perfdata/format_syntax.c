@@ -172,8 +172,6 @@ static bool take_argument(struct text *text, char kind, unsigned depth)
 		return take_field_name(text);
 	case 's':
 		return take_string(text);
-	case 't':
-		return take(text, "REC->") ? take_field_name(text) : take_type(text);
 	case 'n':
 		return take_names(text, depth);
 	default:
@@ -181,7 +179,7 @@ static bool take_argument(struct text *text, char kind, unsigned depth)
 	}
 }
 
-/* Their arguments: an expression, a field, a string, a type, or the names of values. */
+/* Their arguments: an expression, a field, a string, or the names of values. */
 static const struct {
 	const char *start, *arguments;
 } functions[] = {
@@ -201,7 +199,6 @@ static const struct {
 	{ "__print_flags(", "e,sn" },
 	{ "__print_symbolic(", "en" },
 	{ "__builtin_expect(", "e,e" },
-	{ "sizeof(", "t" },
 };
 
 static bool take_cast(struct text *text)
@@ -228,9 +225,8 @@ static bool take_value(struct text *text, unsigned depth)
 		return take_field_name(text);
 	if (take(text, "("))
 		return take_expression(text, depth) && take(text, ")");
-	/* libtraceevent takes such words for the start of something else. */
-	if (take(text, "REC") || take(text, "__get_") || take(text, "__print_") ||
-	    take(text, "sizeof"))
+	/* libtraceevent takes these for the start of something else, and mishandles sizeof. */
+	if (take(text, "REC") || take(text, "__") || take(text, "sizeof"))
 		return false;
 	return take_word(text) || take_string(text) || take_quoted(text, '\'');
 }
@@ -258,8 +254,6 @@ static bool take_operator(struct text *text)
 /* libtraceevent divides by whatever it is given, some of it as it parses. */
 static bool take_divisor(struct text *text)
 {
-	if (take(text, "sizeof("))
-		return take_type(text) && take(text, ")");
 	return strspn(text->next, DIGITS) && strtoull(text->next, NULL, 0) && take_word(text);
 }
 

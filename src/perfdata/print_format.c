@@ -49,6 +49,13 @@ static bool is_operation(const struct tep_print_arg *argument, const char *sign)
 	return argument->type == TEP_PRINT_OP && !strcmp(argument->op.op, sign);
 }
 
+/* libtraceevent assumes this of what is printed as an array. */
+static bool is_buffer(struct tep_print_arg *argument)
+{
+	return tame(argument) &&
+	       (argument->type == TEP_PRINT_FIELD || argument->type == TEP_PRINT_DYNAMIC_ARRAY);
+}
+
 static bool tame_operation(struct tep_print_arg *argument)
 {
 	struct tep_print_arg *right = argument->op.right;
@@ -93,9 +100,9 @@ static bool tame(struct tep_print_arg *argument)
 		return tame(argument->symbol.field) && has_whole_names(argument->symbol.symbols);
 	case TEP_PRINT_HEX:
 	case TEP_PRINT_HEX_STR:
-		return tame(argument->hex.field) && bound(argument->hex.size);
+		return is_buffer(argument->hex.field) && bound(argument->hex.size);
 	case TEP_PRINT_INT_ARRAY:
-		return tame(argument->int_array.field) && bound(argument->int_array.count) &&
+		return is_buffer(argument->int_array.field) && bound(argument->int_array.count) &&
 		       tame(argument->int_array.el_size);
 	case TEP_PRINT_OP:
 		return tame_operation(argument);

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include <sanitizer/lsan_interface.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -41,4 +42,10 @@ uint64_t hash_sample(uint64_t hash, const struct pu_sample *sample)
 	}
 	hash = hash_text(hash_text(hash, sample->comm), sample->event->name);
 	return hash_text(hash_number(hash, sample->time), sample->fields);
+}
+
+/* libtraceevent loses a few bytes of each format that it gives up on. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so\n";
 }

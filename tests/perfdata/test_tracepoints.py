@@ -32,8 +32,13 @@ def test_print_formats(script, print_format, text):
         '"%d", 1 % (REC->count - 5)',
         '"%999999999d", REC->count',
         '"%d %d", REC->count',
+        '"%s", __print_symbolic(REC->absent, { 1, "one" })',
+        '"%s", __print_hex(1 > 2, 3)',
+        '"%d", sizeof(int) & 1',
+        '"%d", ' + "(" * 9000 + "1" + ")" * 9000,
         '"%d", unknown_function(REC->count)',
     ],
+    ids=range(9),
 )
 def test_an_unusable_print_format_gives_plain_fields(script, print_format):
     assert fields(script, pd.probe_format(print_format)) == PLAIN
@@ -55,6 +60,10 @@ def test_lengths_in_the_data_are_not_trusted(script, print_format):
 def test_offsets_in_the_format_are_not_trusted(script):
     text = pd.probe_format('"%d", REC->count').replace("offset:8;", "offset:2000000000;")
     assert fields(script, text) == "0"
+
+
+def test_malformed_fields_are_left_out(script):
+    assert fields(script, pd.probe_format('"text"').replace("char[]", "char[")) == ""
 
 
 def test_same_fields_as_perf(tmp_path):
