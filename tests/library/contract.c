@@ -56,6 +56,20 @@ static enum pu_stop stop_of(struct level_2 *test)
 	return test->walk.stop;
 }
 
+/* A mapping like the program's own, in which the snapshot was taken. */
+static struct pu_mapping mapping_of_leaf(struct level_2 *test)
+{
+	const struct pu_frame *leaf = &test->walk.frames[0];
+	uint64_t start;
+
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+	start = leaf->address - leaf->location->file_offset;
+	return (struct pu_mapping){ .size = sizeof(struct pu_mapping),
+				    .start = start,
+				    .length = (uintptr_t)&etext - start,
+				    .path = leaf->location->module->path };
+}
+
 /* Every level must judge options alike. */
 static void expect_of_options(const void *options, enum pu_status expected)
 {
@@ -97,6 +111,7 @@ TEST(wrong_options_are_refused)
 	const size_t size = sizeof(struct pu_options);
 
 	expect_of_options(&(struct pu_options){ .size = 0 }, PU_ERR_INVALID);
+	expect_of_options(&(struct pu_options){ .size = sizeof(size) + 1 }, PU_ERR_INVALID);
 	expect_of_options(&(struct pu_options){ .size = size, .detail = 99 }, PU_ERR_INVALID);
 	expect_of_options(&(struct pu_options){ .size = size, .flags = ~0ull }, PU_ERR_INVALID);
 }
@@ -201,19 +216,45 @@ TEST(a_warm_walker_sees_changes_to_its_space)
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 }
 
+TEST(a_forked_space_goes_its_own_way)
+{
+	struct level_2 *test = *state;
+	struct pu_space *parent = test->space;
+
+	self_capture(&test->self);
+	assert_int_equal(pu_space_fork(parent, 0, &test->space, NULL), PU_OK);
+	assert_int_equal(pu_space_unmap(parent, 0, UINT64_MAX, NULL), PU_OK);
+	assert_int_equal(self_walk(&test->self, test->walker, parent, &test->walk), PU_OK);
+	assert_int_equal(test->walk.stop, PU_STOP_UNMAPPED);
+	pu_space_free(parent);
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+}
+
+TEST(a_file_with_another_build_id_is_refused)
+{
+	struct level_2 *test = *state;
+	struct pu_mapping mapping;
+
+	self_capture(&test->self);
+	mapping = mapping_of_leaf(test);
+	mapping.build_id = (const uint8_t *)"another id";
+	mapping.build_id_size = 8;
+	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+	assert_int_equal(stop_of(test), PU_STOP_FILE_CHANGED);
+}
+
 /* The file may be gone, or be in another mount namespace. */
 TEST(an_image_in_memory_stands_in_for_a_file)
 {
 	struct level_2 *test = *state;
 	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	struct pu_mapping mapping = { .size = sizeof(mapping), .path = "/no/such/program" };
 	struct pu_symbolizer *symbolizer;
+	struct pu_mapping mapping;
 	bool right;
 
 	self_capture(&test->self);
-	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
-	mapping.start = test->walk.frames[0].address - test->walk.frames[0].location->file_offset;
-	mapping.length = (uintptr_t)&etext - mapping.start;
+	mapping = mapping_of_leaf(test);
+	mapping.path = "/no/such/program";
 	mapping.image_size = lseek(fd, 0, SEEK_END);
 	mapping.image = mmap(NULL, mapping.image_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	close(fd);
@@ -257,6 +298,8 @@ int main(void)
 		LEVEL_2_TEST(frames_stay_within_the_callers_buffer),
 		LEVEL_2_TEST(a_short_stack_is_a_result),
 		LEVEL_2_TEST(a_warm_walker_sees_changes_to_its_space),
+		LEVEL_2_TEST(a_forked_space_goes_its_own_way),
+		LEVEL_2_TEST(a_file_with_another_build_id_is_refused),
 		LEVEL_2_TEST(an_image_in_memory_stands_in_for_a_file),
 		LEVEL_2_TEST(wrong_mappings_and_snapshots_are_refused),
 	};

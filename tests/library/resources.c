@@ -1,5 +1,5 @@
 /*
- * The library's use of memory, descriptors and locks: resources [RECORDING]
+ * The library's use of memory, descriptors and locks: resources [RECORDING [SYMFS]]
  *
  * The linker routes its calls through the wrappers below. Leaks of memory on the ways out are left
  * to AddressSanitizer to find.
@@ -11,13 +11,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
 static atomic_long allocations, locks;
 static long failing_allocation; /* Counts from 1. */
-static const char *recording = FIXTURE;
+static const char *recording = FIXTURE, *symfs = FIXTURE_ROOT;
 
 static bool allocation_fails(void)
 {
@@ -97,11 +96,13 @@ static enum pu_status unwind_and_name_self(uint64_t *digest)
 
 static enum pu_status read_recording(uint64_t *digest)
 {
-	struct pu_options options = fixture_options(2);
+	const struct pu_options options = {
+		.size = sizeof(options),
+		.symfs = symfs,
+		.detail = PU_DETAIL_LINES,
+		.jobs = 2,
+	};
 
-	options.detail = PU_DETAIL_LINES;
-	if (strcmp(recording, FIXTURE) != 0)
-		options.symfs = NULL;
 	return digest_recording(digest, recording, &options);
 }
 
@@ -210,6 +211,7 @@ int main(int argc, char **argv)
 
 	if (argc > 1) {
 		recording = argv[1];
+		symfs = argv[2];
 		cmocka_set_test_filter("session_*");
 	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
