@@ -327,4 +327,10 @@ const struct pu_decoder_ops pu_decoder_aarch64 = {
 	.close = pu_capstone_close,
 	.decode = decode,
 	.call_sizes = PU_BIT(SIZE),
+	.alignment = SIZE,
+	/* glibc's: nop or bti c; mov x0, x19 */
+	.context_exits = PU_CODE_PATTERNS(PU_CODE_PATTERN("\x1f\x20\x03\xd5\xe0\x03\x13\xaa"),
+					  PU_CODE_PATTERN("\x5f\x24\x03\xd5\xe0\x03\x13\xaa")),
+	/* musl's: mov x8, #__NR_exit; svc #0 */
+	.thread_exits = PU_CODE_PATTERNS(PU_CODE_PATTERN("\xa8\x0b\x80\xd2\x01\x00\x00\xd4")),
 };

@@ -90,6 +90,15 @@ static bool decode_flow(const cs_insn *insn, unsigned mode, struct pu_instructio
 	case ARM_INS_BX:
 		decode_exchange(insn, instruction);
 		return true;
+	case ARM_INS_ADD:
+		/* How memcpy skips part of an unrolled loop. Any landing will do for its frame. */
+		if (mode == THUMB || instruction->is_conditional ||
+		    target_operand(detail->operands) != PC ||
+		    target_operand(&detail->operands[1]) != PC ||
+		    source_operand(last) == PU_NO_COLUMN)
+			return false;
+		pu_instruction_go_to(instruction, PU_FLOW_JUMP, insn->address + 2 * WORD);
+		return true;
 	case ARM_INS_TBB:
 	case ARM_INS_TBH:
 		instruction->flow = PU_FLOW_JUMP;
@@ -365,5 +374,12 @@ const struct pu_decoder_ops pu_decoder_arm = {
 	.close = pu_capstone_close,
 	.decode = decode,
 	.call_sizes = PU_BIT(HALFWORD) | PU_BIT(WORD),
+	.alignment = HALFWORD,
 	.has_thumb = true,
+	.has_literal_pools = true,
+	/* glibc's: movs r0, r4 */
+	.context_exits = PU_CODE_PATTERNS(PU_CODE_PATTERN("\x04\x00\xb0\xe1")),
+	/* In A32 and in Thumb: mov r7, #__NR_exit; svc #0 */
+	.thread_exits = PU_CODE_PATTERNS(PU_CODE_PATTERN("\x01\x70\xa0\xe3\x00\x00\x00\xef"),
+					 PU_CODE_PATTERN("\x4f\xf0\x01\x07\x00\xdf")),
 };

@@ -56,6 +56,22 @@ struct pu_code_pattern {
 	uint8_t bytes[23];
 };
 
+#define PU_CODE_PATTERN(string) \
+	{ \
+		sizeof(string) - 1, \
+		{ \
+			string \
+		} \
+	}
+#define PU_CODE_PATTERNS(...) \
+	(const struct pu_code_pattern[]) \
+	{ \
+		__VA_ARGS__, \
+		{ \
+			0 \
+		} \
+	}
+
 /*
  * One thread at a time may use a decoder. On arm, bit 0 of an address or a target means Thumb.
  * What an instruction decodes to must not depend on what was decoded before it.
@@ -67,10 +83,13 @@ struct pu_decoder_ops {
 	bool (*decode)(void *decoder, const uint8_t *code, size_t size, uint64_t address,
 		       struct pu_instruction *instruction);
 	uint16_t call_sizes; /* Bit n is set if a call can take n bytes. */
+	uint8_t alignment;   /* Of instructions. Needed only where there is a link register. */
 	bool has_thumb;
+	bool has_literal_pools; /* Constants lie among the instructions. */
 
 	/* Any of these may be left out. */
 	struct pu_code_pattern system_call;
 	const struct pu_code_pattern *context_exits; /* Where makecontext's function returns to. */
+	const struct pu_code_pattern *thread_exits;  /* And a thread's, in a clone() with no CFI. */
 	const struct pu_code_pattern *frame_prologues; /* How frame-pointer functions begin. */
 };

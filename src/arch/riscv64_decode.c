@@ -71,11 +71,12 @@ static void jump_by(struct pu_instruction *instruction, unsigned link, unsigned 
 	}
 }
 
-/* False for a link other than ra: such a call, as to __riscv_save_0, may move the stack. */
-static bool jump_to(struct pu_instruction *instruction, unsigned link, uint64_t target)
+static void jump_to(struct pu_instruction *instruction, unsigned link, uint64_t target)
 {
-	pu_instruction_go_to(instruction, link == RA ? PU_FLOW_CALL : PU_FLOW_JUMP, target);
-	return link == RA || link == PU_NO_COLUMN;
+	if (link == RA || link == PU_NO_COLUMN)
+		pu_instruction_go_to(instruction, link == RA ? PU_FLOW_CALL : PU_FLOW_JUMP, target);
+	else /* Millicode, such as __riscv_save_0, comes back with the stack moved. */
+		instruction->clobbered |= PU_BIT(link) | PU_BIT(SP) | PU_BIT(T1);
 }
 
 static void branch_to(struct pu_instruction *instruction, uint64_t target)
@@ -85,17 +86,17 @@ static void branch_to(struct pu_instruction *instruction, uint64_t target)
 }
 
 /* A far call or jump is an auipc and a jalr, which are given as one so that it has a target. */
-static bool decode_auipc(uint32_t word, uint32_t next, uint64_t address,
+static void decode_auipc(uint32_t word, uint32_t next, uint64_t address,
 			 struct pu_instruction *instruction)
 {
 	unsigned rd = register_at(word, 7);
 
 	pu_instruction_clobber(instruction, rd);
 	if (bits(next, 6, 0, 0) != JALR || register_at(next, 15) != rd)
-		return true;
+		return;
 	instruction->size += FULL_SIZE;
-	return jump_to(instruction, register_at(next, 7),
-		       address + (int32_t)bits(word, 31, 12, 12) + pu_sign_extend(next >> 20, 12));
+	jump_to(instruction, register_at(next, 7),
+		address + (int32_t)bits(word, 31, 12, 12) + pu_sign_extend(next >> 20, 12));
 }
 
 static void decode_system(uint32_t word, struct pu_instruction *instruction)
@@ -176,7 +177,8 @@ static bool decode_full(uint32_t word, uint32_t next, uint64_t address,
 		pu_instruction_set(instruction, rd, PU_NO_COLUMN, (int32_t)bits(word, 31, 12, 12));
 		return true;
 	case AUIPC:
-		return decode_auipc(word, next, address, instruction);
+		decode_auipc(word, next, address, instruction);
+		return true;
 	case OP_IMM:
 	case OP_IMM_32:
 	case OP:
@@ -188,7 +190,8 @@ static bool decode_full(uint32_t word, uint32_t next, uint64_t address,
 		branch_to(instruction, address + branch_offset(word));
 		return true;
 	case JAL:
-		return jump_to(instruction, rd, address + jump_offset(word));
+		jump_to(instruction, rd, address + jump_offset(word));
+		return true;
 	case JALR:
 		jump_by(instruction, rd, rs1);
 		return true;
@@ -387,4 +390,7 @@ const struct pu_decoder_ops pu_decoder_riscv64 = {
 	.close = close_decoder,
 	.decode = decode,
 	.call_sizes = PU_BIT(COMPRESSED_SIZE) | PU_BIT(FULL_SIZE) | PU_BIT(2 * FULL_SIZE),
+	.alignment = COMPRESSED_SIZE,
+	/* musl's: li a7, __NR_exit; ecall */
+	.thread_exits = PU_CODE_PATTERNS(PU_CODE_PATTERN("\x93\x08\xd0\x05\x73\x00\x00\x00")),
 };

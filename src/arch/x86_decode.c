@@ -369,30 +369,23 @@ static bool decode_32(void *decoder, const uint8_t *code, size_t size, uint64_t 
 	return decode(&mode_32, decoder, code, size, address, instruction);
 }
 
-#define PATTERN(string) \
-	{ \
-		sizeof(string) - 1, \
-		{ \
-			string \
-		} \
-	}
-
 const struct pu_decoder_ops pu_decoder_x86_64 = {
 	.open = open_64,
 	.close = pu_capstone_close,
 	.decode = decode_64,
 	.call_sizes = PU_COLUMNS(2, 8),
-	.system_call = PATTERN("\x0f\x05"),
+	.system_call = PU_CODE_PATTERN("\x0f\x05"),
 	.context_exits =
 		(const struct pu_code_pattern[]){
 			/* glibc's: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
-			PATTERN("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"),
+			PU_CODE_PATTERN("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"),
 			/* The same after endbr64. */
-			PATTERN("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"),
+			PU_CODE_PATTERN("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"),
 			{ 0 },
 		},
 	/* push %rbp; mov %rsp, %rbp */
-	.frame_prologues = (const struct pu_code_pattern[]){ PATTERN("\x55\x48\x89\xe5"), { 0 } },
+	.frame_prologues =
+		(const struct pu_code_pattern[]){ PU_CODE_PATTERN("\x55\x48\x89\xe5"), { 0 } },
 };
 
 const struct pu_decoder_ops pu_decoder_i386 = {
@@ -400,13 +393,14 @@ const struct pu_decoder_ops pu_decoder_i386 = {
 	.close = pu_capstone_close,
 	.decode = decode_32,
 	.call_sizes = PU_COLUMNS(2, 7),
-	.system_call = PATTERN("\xcd\x80"),
+	.system_call = PU_CODE_PATTERN("\xcd\x80"),
 	.context_exits =
 		(const struct pu_code_pattern[]){
 			/* glibc's: lea (%esp,%ebx,4), %esp; cmpl $0, (%esp) */
-			PATTERN("\x8d\x24\x9c\x83\x3c\x24\x00"),
+			PU_CODE_PATTERN("\x8d\x24\x9c\x83\x3c\x24\x00"),
 			{ 0 },
 		},
 	/* push %ebp; mov %esp, %ebp */
-	.frame_prologues = (const struct pu_code_pattern[]){ PATTERN("\x55\x89\xe5"), { 0 } },
+	.frame_prologues =
+		(const struct pu_code_pattern[]){ PU_CODE_PATTERN("\x55\x89\xe5"), { 0 } },
 };

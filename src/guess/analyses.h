@@ -22,6 +22,11 @@ bool pu_read_to_call(struct pu_explorer *explorer, const struct pu_code *code,
 enum pu_certainty pu_read_from_entry(struct pu_explorer *explorer, const struct pu_code *code,
 				     struct pu_finding *finding, unsigned *calls);
 
+/* These two are for architectures with a link register, whose calls push no arguments. */
+bool pu_opens_frame(const struct pu_arch *arch, const struct pu_instruction *instruction);
+/* Takes the nearest prologue before the place for the start of its function. */
+bool pu_find_link_save(const struct pu_code *code, struct pu_routine *function);
+
 /* Where the caller's state is, given one that was reached from a function's entry. */
 bool pu_read_saved_state(const struct pu_state *state, struct pu_value entry_sp,
 			 struct pu_finding *finding);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { MAX_DECODED = 1 << 17 };
-enum { PLAIN_SET = 1, THUMB_SET = 2 };
+enum { PLAIN_SET = 1, THUMB_SET = 2, UNLIKELY_PLAIN_SET = 4 }; /* In the order of trying. */
 
 static void forget_instructions(struct pu_disassembler *disassembler)
 {
@@ -103,6 +103,21 @@ bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_ro
 	return true;
 }
 
+/* Most A32 instructions have the condition "always" in their top four bits. NEON's have none. */
+static bool looks_like_a32(const struct pu_code *code)
+{
+	enum { WORD = 4, WINDOW = 16 * WORD, ALWAYS = 0xe, NEON_TRANSFER = 0xf4, ENOUGH = 5 };
+	uint8_t bytes[WINDOW] = { 0 };
+	uint64_t resume = pu_code_plain(code, code->resume);
+	unsigned count = 0;
+
+	pu_code_read_before(code, resume, bytes + WINDOW / 2, WINDOW / 2);
+	pu_code_read(code, resume, bytes + WINDOW / 2, WINDOW / 2);
+	for (size_t i = WORD - 1; i < WINDOW; i += WORD)
+		count += bytes[i] >> 4 == ALWAYS || bytes[i] == NEON_TRANSFER;
+	return count >= ENOUGH;
+}
+
 unsigned pu_code_instruction_sets(const struct pu_code *code)
 {
 	struct pu_routine function;
@@ -111,14 +126,16 @@ unsigned pu_code_instruction_sets(const struct pu_code *code)
 		return PLAIN_SET;
 	if (pu_code_function(code, pu_code_place(code), &function))
 		return function.is_thumb ? THUMB_SET : PLAIN_SET;
-	return code->resume & 2 ? THUMB_SET : THUMB_SET | PLAIN_SET;
+	if (code->resume & 2)
+		return THUMB_SET;
+	return THUMB_SET | (looks_like_a32(code) ? PLAIN_SET : UNLIKELY_PLAIN_SET);
 }
 
 bool pu_code_next_set(struct pu_code *code, unsigned *sets)
 {
 	if (!*sets)
 		return false;
-	code->resume = pu_code_plain(code, code->resume) | !(*sets & PLAIN_SET);
+	code->resume = pu_code_plain(code, code->resume) | ((*sets & -*sets) == THUMB_SET);
 	*sets &= *sets - 1;
 	return true;
 }

@@ -120,6 +120,8 @@ static bool has_left(const struct survey *survey, const struct pu_path *path,
 
 	if (!survey->is_bounded && path->follows_call && instruction->is_padding)
 		return true;
+	if (!survey->is_bounded && path->calls && pu_opens_frame(survey->code->arch, instruction))
+		return true;
 	/* With a frame, a jump out of the function goes to its cold part. */
 	return (address < survey->function.start || address >= survey->function.end) &&
 	       depth_of(&path->state) <= 0;
@@ -182,6 +184,8 @@ static bool find_prologue(const struct pu_code *code, struct pu_routine *functio
 	uint8_t *end = bytes + sizeof(bytes);
 	size_t size = prologues ? pu_code_read_before(code, place, end, sizeof(bytes)) : 0;
 
+	if (code->arch->link_column != PU_NO_COLUMN)
+		return pu_find_link_save(code, function);
 	for (size_t back = 1; back <= size; back++) {
 		if (pu_patterns_match(prologues, end - back, back)) {
 			*function = (struct pu_routine){ place - back, UINT64_MAX, "", false };

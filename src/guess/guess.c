@@ -80,10 +80,15 @@ static bool is_by_frame_pointer(const struct pu_finding *finding, const struct p
 static bool read_file_code(struct pu_explorer *explorer, const struct pu_code *code,
 			   struct pu_finding *finding)
 {
-	enum pu_certainty forward = pu_read_to_return(explorer, code, finding);
 	struct pu_finding from_entry;
+	enum pu_certainty forward;
 	unsigned calls;
 
+	/* A call that never returns may have constants behind it, which read as any code at all. */
+	if (code->is_call && code->arch->decoder->has_literal_pools && pu_code_call_before(code) &&
+	    pu_read_from_entry(explorer, code, finding, &calls) == PU_FOUND)
+		return true;
+	forward = pu_read_to_return(explorer, code, finding);
 	if (forward == PU_FOUND)
 		return true;
 	if (pu_read_from_entry(explorer, code, &from_entry, &calls) <= forward)

@@ -5,14 +5,19 @@
 
 enum { MAX_ENTRY_INSTRUCTIONS = 48, MAX_STEPS_TO_THREAD = 12 };
 
+static bool resumes_at(const struct pu_code *code, const struct pu_code_pattern *patterns)
+{
+	uint8_t bytes[sizeof(patterns->bytes)];
+
+	return patterns &&
+	       pu_patterns_match(patterns, bytes,
+				 pu_code_read(code, code->resume, bytes, sizeof(bytes)));
+}
+
 /* makecontext() gives its function a return address that follows no call. */
 static bool is_context_exit(const struct pu_code *code)
 {
-	const struct pu_code_pattern *exits = code->arch->decoder->context_exits;
-	uint8_t bytes[sizeof(exits->bytes)];
-
-	return exits && pu_patterns_match(exits, bytes,
-					  pu_code_read(code, code->resume, bytes, sizeof(bytes)));
+	return resumes_at(code, code->arch->decoder->context_exits) && !pu_code_call_before(code);
 }
 
 /*
@@ -46,7 +51,10 @@ bool pu_is_root(const struct pu_code *code, bool has_table)
 {
 	if (!code->elf)
 		return false;
-	return (code->is_call && is_context_exit(code)) || (!has_table && is_entry_code(code));
+	if (code->is_call && is_context_exit(code))
+		return true;
+	return !has_table &&
+	       (resumes_at(code, code->arch->decoder->thread_exits) || is_entry_code(code));
 }
 
 static bool follows_system_call(const struct pu_code *code)

@@ -20,6 +20,24 @@ static bool omits_epilogues(struct pu_table *table, const struct pu_function *fu
 	return true;
 }
 
+/*
+ * No function keeps its return address in its caller's frame. glibc's lazy binder for aarch64 says
+ * so, because its CFI does not count the two words that the PLT has pushed.
+ */
+static void include_return_slot(struct pu_row *row, const struct pu_arch *arch)
+{
+	const struct pu_rule *slot = pu_row_find(row, row->return_column);
+	int32_t missing = 2 * arch->word_size;
+
+	if (!slot || slot->kind != PU_RULE_AT_CFA || slot->offset != arch->word_size ||
+	    row->cfa.kind != PU_RULE_REGISTER || row->cfa.offset > INT32_MAX - missing)
+		return;
+	row->cfa.offset += missing;
+	for (struct pu_rule *rule = row->rules; rule < row->rules + row->rule_count; rule++)
+		if (rule->kind == PU_RULE_AT_CFA && rule->offset >= INT32_MIN + missing)
+			rule->offset -= missing;
+}
+
 struct cfi {
 	struct pu_table *table;
 	const struct pu_arch *arch;
@@ -30,29 +48,39 @@ static bool find_call_row(const void *table, uint64_t vaddr, struct pu_row *row)
 	const struct cfi *cfi = table;
 	struct pu_function function;
 
-	return pu_table_find_function(cfi->table, vaddr, &function) &&
-	       pu_function_row(&function, cfi->arch, vaddr, row);
+	if (!pu_table_find_function(cfi->table, vaddr, &function) ||
+	    !pu_function_row(&function, cfi->arch, vaddr, row))
+		return false;
+	include_return_slot(row, cfi->arch);
+	return true;
 }
 
 bool pu_correct_loose_cfi(struct pu_guesser *guesser, const struct pu_stance *stance,
-			  struct pu_table *table, struct pu_row *row)
+			  struct pu_table *table, struct pu_row *row, enum pu_method *method)
 {
-	const struct pu_call_rows calls = { find_call_row, &(struct cfi){ table, stance->arch } };
-	enum pu_cfi_trust trust = stance->arch->cfi_trust;
-	struct pu_function function;
+	const struct pu_arch *arch = stance->arch;
+	const struct pu_call_rows calls = { find_call_row, &(struct cfi){ table, arch } };
+	uint64_t vaddr = stance->place->location.elf_vaddr;
 	struct pu_step by_table, by_code;
+	struct pu_function function;
 	struct pu_row read;
 
-	if (trust == PU_CFI_HOLDS || stance->is_call ||
-	    !pu_table_find(table, stance->place->location.elf_vaddr, &function, &by_table) ||
+	if (arch->cfi_trust == PU_CFI_HOLDS || !pu_table_find(table, vaddr, &function, &by_table) ||
 	    by_table.kind == PU_STEP_STOP || by_table.kind == PU_STEP_PLT ||
-	    by_table.flags & PU_STEP_SIGNAL ||
-	    (trust == PU_CFI_HOLDS_IF_IT_HAS_EPILOGUES && !omits_epilogues(table, &function)) ||
+	    by_table.flags & PU_STEP_SIGNAL)
+		return false;
+	if (stance->is_call) {
+		*method = PU_METHOD_CFI;
+		return by_table.return_offset > 0 && find_call_row(calls.table, vaddr, row);
+	}
+	if ((arch->cfi_trust == PU_CFI_HOLDS_IF_IT_HAS_EPILOGUES &&
+	     !omits_epilogues(table, &function)) ||
 	    !pu_guess_row_between_calls(guesser, stance, &calls, &read))
 		return false;
-	by_code = pu_step_compile(&read, stance->arch, PU_METHOD_CFI);
+	by_code = pu_step_compile(&read, arch, PU_METHOD_CFI);
 	if (by_code.kind != PU_STEP_FULL && memcmp(&by_code, &by_table, sizeof(by_code)) == 0)
 		return false;
 	memcpy(row, &read, pu_row_size(&read));
+	*method = PU_METHOD_INSTRUCTIONS;
 	return true;
 }

@@ -25,6 +25,7 @@ static bool step_by_cfi(struct survey *survey, struct pu_step *step)
 	uint64_t vaddr = survey->stance.place->location.elf_vaddr;
 	const struct pu_arch *arch = survey->stance.arch;
 	struct pu_function function;
+	enum pu_method method;
 
 	if (!survey->table)
 		return false;
@@ -39,8 +40,9 @@ static bool step_by_cfi(struct survey *survey, struct pu_step *step)
 				step_of_row(survey, PU_METHOD_CFI) :
 				pu_step_stop(PU_STOP_BAD_TABLE);
 	}
-	if (pu_correct_loose_cfi(survey->guesser, &survey->stance, survey->table, survey->row))
-		*step = step_of_row(survey, PU_METHOD_INSTRUCTIONS);
+	if (pu_correct_loose_cfi(survey->guesser, &survey->stance, survey->table, survey->row,
+				 &method))
+		*step = step_of_row(survey, method);
 	survey->function = function;
 	return true;
 }

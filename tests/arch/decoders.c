@@ -1,15 +1,12 @@
 /* The decoders of aarch64, arm and riscv64, on what an assembler made of each example. */
 #include "arch/arch.h"
 #include "base/compiler.h"
+#include "unit.h"
 
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 enum { ADDRESS = 0x100000, THUMB = 1 };
 
@@ -74,6 +71,7 @@ static const struct example a32_examples[] = {
 	{ "add ip, pc, #0, 12", "00c68fe2", "r12=?" },
 	{ "ldr pc, [ip, #8]!", "08f0bce5", "r12=r12+8 tail jump" },
 	{ "addls pc, pc, r0, lsl #2", "00f18f90", "if pc=? jump" },
+	{ "add pc, pc, r3", "03f08fe0", "jump 8" },
 	{ "mov pc, lr", "0ef0a0e1", "pc=lr+0 return" },
 	{ "bxeq lr", "1eff2f01", "if pc=lr+0 return" },
 	{ "blx .+64", "0e0000fa", "call 65" },
@@ -134,7 +132,7 @@ static const struct example riscv64_examples[] = {
 	{ "ret", "8280", "pc=ra+0 return" },
 	{ "ecall", "73000000", "a0=?" },
 	{ "ebreak", "0290", "trap" },
-	{ "jal t0, .+64", "ef020004", "invalid" },
+	{ "jal t0, .+64", "ef020004", "sp=? t0=? t1=?" },
 };
 
 static const char *name_of(const struct pu_arch *arch, unsigned column)
@@ -208,9 +206,8 @@ static void check_examples(const struct pu_arch *arch, uint64_t address,
 	arch->decoder->close(decoder);
 }
 
-static void examples_mean_what_the_manuals_say(void **state)
+TEST(examples_mean_what_the_manuals_say)
 {
-	(void)state;
 	check_examples(&pu_arch_aarch64, ADDRESS, a64_examples, PU_COUNT(a64_examples));
 	check_examples(&pu_arch_arm, ADDRESS, a32_examples, PU_COUNT(a32_examples));
 	check_examples(&pu_arch_arm, ADDRESS | THUMB, thumb_examples, PU_COUNT(thumb_examples));
@@ -251,9 +248,8 @@ static void check_random_code(const struct pu_arch *arch, uint64_t address)
 	arch->decoder->close(decoder);
 }
 
-static void random_bytes_stay_within_bounds(void **state)
+TEST(random_bytes_stay_within_bounds)
 {
-	(void)state;
 	check_random_code(&pu_arch_aarch64, ADDRESS);
 	check_random_code(&pu_arch_arm, ADDRESS);
 	check_random_code(&pu_arch_arm, ADDRESS | THUMB);

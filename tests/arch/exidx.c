@@ -1,13 +1,10 @@
 /* EXIDX opcodes, against their table in the Exception Handling ABI. */
 #include "base/compiler.h"
 #include "exidx/opcodes.h"
+#include "unit.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 #define CHECK(opcodes, meaning) check((const uint8_t *)(opcodes), sizeof(opcodes) - 1, meaning)
 
@@ -39,9 +36,8 @@ static void check(const uint8_t *opcodes, size_t count, const char *expected)
 	assert_string_equal(meaning, expected);
 }
 
-static void core_registers_are_popped(void **state)
+TEST(core_registers_are_popped)
 {
-	(void)state;
 	CHECK("\xb0\xb0\xb0", "cfa=sp+0 return lr");
 	CHECK("\x02\xa9\xb0\x3f", "cfa=sp+24 r4=[cfa-12] r5=[cfa-8] lr=[cfa-4] return lr");
 	CHECK("\xb1\x08\x84\x00", "cfa=sp+8 r3=[cfa-8] lr=[cfa-4] return lr");
@@ -49,17 +45,15 @@ static void core_registers_are_popped(void **state)
 	CHECK("\xb2\x81\x01", "cfa=sp+1032 return lr");
 }
 
-static void other_registers_are_skipped(void **state)
+TEST(other_registers_are_skipped)
 {
-	(void)state;
 	CHECK("\xc9\x81\xc8\x00\xd2", "cfa=sp+48 return lr");
 	CHECK("\xb3\x01\xb8", "cfa=sp+32 return lr");
 	CHECK("\xc1\xc6\x12\xc7\x05", "cfa=sp+48 return lr");
 }
 
-static void the_stack_pointer_comes_from_elsewhere(void **state)
+TEST(the_stack_pointer_comes_from_elsewhere)
 {
-	(void)state;
 	CHECK("\x9b\x40\x84\x80", "cfa=r11+4 r11=[cfa-8] lr=[cfa-4] return lr");
 	/* -mapcs-frame saves it from ip. */
 	CHECK("\x9b\x42\x85\x80\x00\x9c",
@@ -67,9 +61,8 @@ static void the_stack_pointer_comes_from_elsewhere(void **state)
 	CHECK("\x07\x8e\x00", "cfa=[sp+32] lr=[sp+36] pc=[sp+40] resume pc");
 }
 
-static void refusals_and_damage_give_no_row(void **state)
+TEST(refusals_and_damage_give_no_row)
 {
-	(void)state;
 	CHECK("\x80\x00", "");
 	CHECK("\x9d", "");
 	CHECK("\x9f", "");
@@ -79,11 +72,10 @@ static void refusals_and_damage_give_no_row(void **state)
 	CHECK("\xb2\xff\xff\xff\xff\x0f", "");
 }
 
-static void random_opcodes_give_sound_rows(void **state)
+TEST(random_opcodes_give_sound_rows)
 {
 	unsigned short seed[3] = { 4, 5, 6 };
 
-	(void)state;
 	for (unsigned round = 0; round < 100000; round++) {
 		uint8_t opcodes[7];
 		struct pu_row row;

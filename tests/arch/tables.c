@@ -1,21 +1,17 @@
 /* Choosing an architecture, and finding its registers in a sample. */
 #include "arch/arch.h"
 #include "base/compiler.h"
+#include "unit.h"
 
 #include <linux/perf_event.h>
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 
 static const struct pu_arch *of_task(const char *name, uint64_t abi)
 {
 	return pu_arch_of_task(pu_arch_by_name(name), abi);
 }
 
-static void the_abi_outweighs_the_name(void **state)
+TEST(the_abi_outweighs_the_name)
 {
-	(void)state;
 	assert_ptr_equal(of_task("x86_64", PERF_SAMPLE_REGS_ABI_32), &pu_arch_i386);
 	assert_ptr_equal(of_task("x86", PERF_SAMPLE_REGS_ABI_32), &pu_arch_i386);
 	assert_ptr_equal(of_task("i686", PERF_SAMPLE_REGS_ABI_64), &pu_arch_x86_64);
@@ -34,9 +30,8 @@ static int index_of(const struct pu_arch *arch, uint64_t perf_mask, unsigned col
 	return map.known & PU_BIT(column) ? map.index[column] : -1;
 }
 
-static void registers_are_found_under_any_mask(void **state)
+TEST(registers_are_found_under_any_mask)
 {
-	(void)state;
 	assert_int_equal(index_of(&pu_arch_arm, 0xffff, 15), 15);
 	assert_int_equal(index_of(&pu_arch_arm, 0x1ffffffff, 15), 32);
 	assert_int_equal(index_of(&pu_arch_arm, 0xe080, 13), 1);
@@ -45,12 +40,11 @@ static void registers_are_found_under_any_mask(void **state)
 	assert_int_equal(index_of(&pu_arch_i386, 0xff0fff, 4), 7);
 }
 
-static void what_record_asks_for_is_enough(void **state)
+TEST(what_record_asks_for_is_enough)
 {
 	const struct pu_arch *const all[] = { &pu_arch_x86_64, &pu_arch_i386, &pu_arch_aarch64,
 					      &pu_arch_arm, &pu_arch_riscv64 };
 
-	(void)state;
 	for (size_t i = 0; i < PU_COUNT(all); i++) {
 		const struct pu_arch *task = all[i]->narrow ? all[i]->narrow : all[i];
 		uint64_t mask = all[i]->record_mask | all[i]->optional_record_mask;
@@ -65,11 +59,10 @@ static void what_record_asks_for_is_enough(void **state)
 	}
 }
 
-static void signatures_are_stripped_at_every_width(void **state)
+TEST(signatures_are_stripped_at_every_width)
 {
 	static const unsigned widths[] = { 36, 39, 42, 47, 48, 52 };
 
-	(void)state;
 	for (size_t i = 0; i < PU_COUNT(widths); i++) {
 		uint64_t top = PU_BIT(widths[i]), address = top - 0x12340;
 		uint64_t signature = ~(top - 1) & ~PU_BIT(55);
