@@ -83,6 +83,7 @@ struct pu_arch {
 	uint8_t perf_register_count;
 	uint64_t record_mask; /* The sample_regs_user to ask a kernel of this architecture for. */
 	uint64_t optional_record_mask; /* More that is worth having, but that it may refuse. */
+	uint64_t refused_mask; /* Bits that no recording with this name can have, but others' do. */
 
 	/* The bits of a return address that can be address. See pu_arch_return_address_mask(). */
 	uint64_t code_address_mask;

@@ -50,6 +50,7 @@ const struct pu_arch pu_arch_x86_64 = {
 	.perf_registers = perf_registers,
 	.perf_register_count = PU_COUNT(perf_registers),
 	.record_mask = 0xff01ff,
+	.refused_mask = 0xf000, /* ds, es, fs and gs */
 	.code_address_mask = UINT64_MAX,
 	.fp_to_cfa = 16,
 	.fp_to_saved_fp = 0,

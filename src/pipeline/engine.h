@@ -13,7 +13,6 @@ struct pu_engine {
 	struct pu_machine *machine;
 	struct pu_sites *sites;
 	struct pu_namer *namer; /* NULL if no names are wanted. */
-	/* NULL if it is one that we cannot unwind, or if only the mapped files can tell. */
-	const struct pu_arch *arch;
-	bool arch_is_stated;
+	const struct pu_arch *arch; /* NULL if only the mapped files can tell. */
+	atomic_flag has_warned_of_arch;
 };

@@ -25,25 +25,21 @@ struct pu_session {
 
 /* ---- Opening and closing ---- */
 
+/* A tool that rewrites a recording may put its own machine's name in the header. */
 static enum pu_status choose_arch(struct pu_engine *engine, struct pu_error *error)
 {
 	const struct pu_header *header = &engine->source->header;
 	const char *chosen = engine->context.options.arch;
-	const char *name = chosen ? chosen : header->public.arch;
-	bool has_stacks = false;
 
-	engine->arch = pu_arch_by_name(name);
-	engine->arch_is_stated = *name;
-	if (engine->arch || !engine->arch_is_stated)
-		return PU_OK;
-	if (chosen)
-		return pu_fail(error, PU_ERR_INVALID, "unknown architecture '%s'", chosen);
-	for (size_t i = 0; i < header->events.count; i++)
-		has_stacks |= header->events.items[i]->public.stack_size > 0;
-	if (has_stacks)
-		pu_log(&engine->context, PU_LOG_WARNING,
-		       "cannot unwind %s: samples have only their leaf frames and recorded call chains",
-		       name);
+	engine->arch = pu_arch_by_name(chosen ? chosen : header->public.arch);
+	if (chosen && !engine->arch)
+		return pu_fail(
+			error, PU_ERR_INVALID,
+			"unknown architecture '%s': use x86_64, i386, aarch64, arm or riscv64",
+			chosen);
+	for (size_t i = 0; !chosen && engine->arch && i < header->events.count; i++)
+		if (header->events.items[i]->attr.sample_regs_user & engine->arch->refused_mask)
+			engine->arch = NULL;
 	return PU_OK;
 }
 

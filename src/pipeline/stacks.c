@@ -137,8 +137,7 @@ struct pu_walk_input pu_stack_walk_input(const struct pu_stack_source *source)
 
 	return (struct pu_walk_input){
 		.layout = layout,
-		.arch = pu_arch_of_task(engine->arch_is_stated ? engine->arch :
-								 arch_of_mapped_files(layout),
+		.arch = pu_arch_of_task(engine->arch ? engine->arch : arch_of_mapped_files(layout),
 					raw->abi),
 		.time = source->record->time,
 		.register_mask = source->record->event->attr.sample_regs_user,
@@ -155,6 +154,17 @@ static size_t walk_capacity(const struct pu_raw_sample *raw)
 	return raw->stack_size / MIN_FRAME_SIZE + FRAMES_WITHOUT_STACK;
 }
 
+static void warn_of_arch(struct pu_engine *engine)
+{
+	const char *name = engine->source->header.public.arch;
+	bool is_foreign = *name && !pu_arch_by_name(name);
+
+	if (!atomic_flag_test_and_set(&engine->has_warned_of_arch))
+		pu_log(&engine->context, PU_LOG_WARNING,
+		       "cannot unwind %s: samples have only their leaf frames and recorded call chains",
+		       is_foreign ? name : "a task of unknown architecture (see --arch)");
+}
+
 static enum pu_stop add_unwound_frames(struct builder *builder)
 {
 	const struct pu_stack_source *source = builder->source;
@@ -167,6 +177,8 @@ static enum pu_stop add_unwound_frames(struct builder *builder)
 	if (input.arch)
 		stop = pu_walk(builder->walker, &input, unwound, walk_capacity(source->raw),
 			       &count);
+	else
+		warn_of_arch(source->engine);
 	if (count && sampled_side(source->record) != USER &&
 	    pu_moment_is_in_exec(source->moment, unwound->address)) {
 		builder->count = builder->kernel_count;

@@ -10,7 +10,7 @@ struct pu_frames {
 };
 
 struct pu_stack_source {
-	const struct pu_engine *engine;
+	struct pu_engine *engine;
 	const struct pu_record *record;
 	const struct pu_raw_sample *raw;
 	const struct pu_moment *moment;
