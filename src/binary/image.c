@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* A run is read under the lock, so it is short enough not to keep other threads waiting. */
-enum { CHUNK_SIZE = 8 << 10, MAX_RUN_CHUNKS = 64 };
+enum { CHUNK_SIZE = 4 << 10, MAX_RUN_CHUNKS = 128 };
 enum { MIN_ADVISED_SIZE = 2 << 20 };
 
 void pu_advise_pages(const void *start, size_t size, int advice)

@@ -199,28 +199,30 @@ bool pu_is_running_kernel(struct pu_catalog *catalog)
 	       strcmp(release, host.release) == 0;
 }
 
-static int open_named_copy(struct pu_catalog *catalog)
+/* The copy that --kallsyms names, or else the one under --symfs. */
+static int open_users_copy(struct pu_catalog *catalog)
 {
-	const char *path = catalog->context->options.kallsyms;
+	const struct pu_options *options = &catalog->context->options;
 	struct pu_file file;
 
-	if (pu_file_open(&file, NULL, "%s", path))
+	if (!options->kallsyms)
+		return options->symfs && pu_file_open(&file, options->symfs, "/proc/kallsyms") ?
+			       unless_hidden(file.fd) :
+			       -1;
+	if (pu_file_open(&file, NULL, "%s", options->kallsyms))
 		return file.fd;
-	if (strcmp(path, "/proc/kallsyms") == 0)
+	if (strcmp(options->kallsyms, "/proc/kallsyms") == 0)
 		return pu_open_running_kallsyms();
-	pu_log(catalog->context, PU_LOG_WARNING, "%s: %s", path, pu_file_error(errno));
+	pu_log(catalog->context, PU_LOG_WARNING, "%s: %s", file.path, pu_file_error(errno));
 	return -1;
 }
 
-static int open_copy(struct pu_catalog *catalog)
+static int open_cached_copy(struct pu_catalog *catalog, bool is_running)
 {
-	const char *symfs = catalog->context->options.symfs;
 	struct pu_build_id id = recorded_kernel_id(catalog);
 	struct pu_file file;
 
-	if (symfs && pu_file_open(&file, symfs, "/proc/kallsyms") && unless_hidden(file.fd) >= 0)
-		return file.fd;
-	if (!id.size && pu_is_running_kernel(catalog))
+	if (!id.size && is_running)
 		id = running_kernel_id();
 	for (const char *const *cache = catalog->caches; *cache; cache++)
 		if (pu_open_cached(&file, catalog, *cache, &id, "kallsyms") &&
@@ -241,6 +243,24 @@ static void report_no_kallsyms(struct pu_catalog *catalog, bool is_running)
 		       "give a copy of its /proc/kallsyms with --kallsyms");
 }
 
+static int find_kallsyms(struct pu_catalog *catalog, bool needs_modules)
+{
+	bool is_running = pu_is_running_kernel(catalog);
+	int fd = -1;
+
+	/* A cached copy is the quicker to read, but it may be older than a module. */
+	if (needs_modules && is_running && !catalog->is_other_machine &&
+	    ended_in_this_boot(catalog))
+		fd = pu_open_running_kallsyms();
+	if (fd < 0)
+		fd = open_cached_copy(catalog, is_running);
+	if (fd < 0 && is_running)
+		fd = pu_open_running_kallsyms();
+	if (fd < 0 && !atomic_exchange(&catalog->has_told_of_kallsyms, true))
+		report_no_kallsyms(catalog, is_running);
+	return fd;
+}
+
 static void note_reader(struct pu_catalog *catalog, struct pu_binary *binary)
 {
 	pthread_mutex_lock(&catalog->lock);
@@ -252,26 +272,17 @@ static void note_reader(struct pu_catalog *catalog, struct pu_binary *binary)
 int pu_binary_open_kallsyms(struct pu_binary *binary, bool *same_boot)
 {
 	struct pu_catalog *catalog = pu_entry_of(binary)->catalog;
-	bool is_named = catalog->context->options.kallsyms;
-	bool is_running = !is_named && pu_is_running_kernel(catalog);
-	bool is_this_boot = is_running && !catalog->is_other_machine && ended_in_this_boot(catalog);
-	int fd = -1;
+	const char *named = catalog->context->options.kallsyms;
+	int fd = open_users_copy(catalog);
+	bool is_users = fd >= 0;
 
-	/* A copy may be older than a module, and an archive's copy is the one to agree with. */
-	if (is_this_boot && !binary->reference_symbol && !catalog->context->options.symfs)
-		fd = pu_open_running_kallsyms();
-	if (fd < 0)
-		fd = is_named ? open_named_copy(catalog) : open_copy(catalog);
-	if (fd < 0 && is_running)
-		fd = pu_open_running_kallsyms();
+	if (!is_users && !named)
+		fd = find_kallsyms(catalog, !binary->reference_symbol);
 	note_reader(catalog, binary);
 	*same_boot = fd >= 0 && is_at_recorded_address(catalog, fd);
-	if (fd < 0 && !is_named && !atomic_exchange(&catalog->has_told_of_kallsyms, true))
-		report_no_kallsyms(catalog, is_running);
-	if (fd >= 0 && is_named && !*same_boot &&
-	    !atomic_exchange(&catalog->has_told_of_kallsyms, true))
+	if (is_users && !*same_boot && !atomic_exchange(&catalog->has_told_of_kallsyms, true))
 		pu_log(catalog->context, PU_LOG_NOTE,
 		       "trusting %s to be of the recorded kernel, which its addresses do not prove",
-		       catalog->context->options.kallsyms);
+		       named ? named : "the kallsyms under --symfs");
 	return fd;
 }

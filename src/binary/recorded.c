@@ -50,7 +50,8 @@ bool pu_is_same_inode(const struct pu_identity *identity, const struct pu_file *
 
 	if (!identity->inode || identity->inode != file->status.st_ino)
 		return false;
-	if (!identity->generation || ioctl(file->fd, FS_IOC_GETVERSION, &room) != 0)
+	/* `perf inject --jit` makes up the generation 1. */
+	if (identity->generation <= 1 || ioctl(file->fd, FS_IOC_GETVERSION, &room) != 0)
 		return true;
 	memcpy(&generation, &room, sizeof(generation));
 	return !generation || generation == (uint32_t)identity->generation;

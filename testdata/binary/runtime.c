@@ -9,8 +9,9 @@
  *   move       make the second function by moving the first, whose name it keeps
  *   blank      dump zeros in place of the code, so that only the table can unwind it
  *   buffered   hold the second function's records back until the end, as CPython does
- *   pause      wait for a line of input before each function, and before the end
+ *   pause      wait for a line of input before each function, and repeat the second until a third
  */
+#include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -142,8 +143,10 @@ static void move(const uint8_t *from, uint8_t *to)
 
 static void pause_if_asked(void)
 {
-	if (has("pause"))
-		getchar();
+	char byte;
+
+	if (has("pause") && read(STDIN_FILENO, &byte, 1) != 1)
+		_exit(1);
 }
 
 __attribute__((noinline)) static void run(const uint8_t *code, void (*callee)(void))
@@ -182,7 +185,8 @@ int main(int argc, char **argv)
 	if (!has("buffered"))
 		fflush(NULL);
 	usleep(100000 * has("reuse"));
-	run(next, second);
-	pause_if_asked();
+	do
+		run(next, second);
+	while (has("pause") && !poll(&(struct pollfd){ .events = POLLIN }, 1, 200));
 	return 0;
 }

@@ -5,6 +5,7 @@ import os
 import pathlib
 import random
 import re
+import struct
 import subprocess
 import time
 
@@ -196,15 +197,21 @@ def test_a_running_process_on_perfs_own_clock(programs):
     with started(programs.runtime, "dump", "reuse", "pause", **PIPES) as runtime:
         with attached(int(runtime.stdout.readline())):
             runtime.communicate(b"\n\n\n")
-    seconds = float(re.search(r" ([\d.]+):", read().samples[-1].header)[1])
-    if abs(time.monotonic() - seconds) < 3600:
-        assert {callee for _, callee in calls(read())} == {"first", "second"}
+    samples = [s for s in read().samples if s.chain[-1:] in (["first"], ["second"])]
+    (dump,) = pathlib.Path().glob("jit-*.dump")
+    data = dump.read_bytes()
+    loaded_at = struct.unpack_from("=Q", data, data.index(b"jit second") - 48)[0] / 1e9
+    for sample in samples:
+        seconds = float(re.search(r" ([\d.]+):", sample.header)[1])
+        if (seconds > loaded_at) != (sample.chain[-1] == "second"):
+            pytest.skip("perf's clock has drifted from the monotonic one")
+    assert calls(read()) == BOTH
 
 
 def test_files_grow_while_a_pipe_is_read(programs, map_of, here):
     with started(programs.runtime, "map", "pointer", "pause", **PIPES) as runtime:
         path = map_of(runtime.stdout.readline())
-        with attached(runtime.pid, "-m", "8", output="-", stdout=subprocess.PIPE) as perf:
+        with attached(runtime.pid, "-m", "64", output="-", stdout=subprocess.PIPE) as perf:
             pipes = {"stdin": perf.stdout, "stdout": (here / "out").open("w")}
             with (
                 started(PERFUNWIND, "script", "--no-inline", "-i", "-", **pipes) as reader,
@@ -243,8 +250,6 @@ def test_a_process_in_a_container_of_its_own(programs):
         pid = int(pathlib.Path(f"/proc/{outside.pid}/task/{outside.pid}/children").read_text())
         recorder = record_command("perfunwind", "-p", pid)
         with started(*recorder) as recorder:
-            wait_until(lambda: os.path.exists("perf.data"))
-            time.sleep(0.2)
             step(outside)
             step(outside)
             wait_until(lambda: " second+" in read(status=None).text)
@@ -269,8 +274,9 @@ def test_node(map_of, flag):
 
 def test_python(map_of):
     python = need("python3.13")
-    if run(python, "-X", "perf_jit", "-V", status=None).returncode:
-        pytest.skip("Python 3.13 does not run")
+    probe = "import sysconfig; assert sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE')"
+    if run(python, "-c", probe, status=None).returncode:
+        pytest.skip("no Python 3.13 with trampolines")
     code = (
         "import os\ndef total(): return sum(i for i in range(10**6))\ntotal(); print(os.getpid())"
     )
