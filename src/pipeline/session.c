@@ -277,7 +277,7 @@ enum pu_status pu_session_next_record(struct pu_session *session, const struct p
 	}
 }
 
-struct pu_walk_input pu_session_walk_input(const struct pu_session *session)
+struct pu_walk_input pu_session_walk_input(struct pu_session *session)
 {
 	const struct pu_batch_sample *sample =
 		&session->batch->samples.items[session->next_sample - 1];

@@ -15,7 +15,7 @@ enum pu_status pu_session_next_record(struct pu_session *session, const struct p
 
 /* What the walker was given for the sample just returned by that. No `arch` if it was not walked.
  */
-struct pu_walk_input pu_session_walk_input(const struct pu_session *session);
+struct pu_walk_input pu_session_walk_input(struct pu_session *session);
 
 const struct pu_header *pu_session_header(const struct pu_session *session);
 struct pu_catalog *pu_session_catalog(const struct pu_session *session);
