@@ -107,12 +107,21 @@ static int compare_entries(const void *left, const void *right)
 	return a->ring != b->ring ? PU_COMPARE(a->ring, b->ring) : PU_COMPARE(a->end, b->end);
 }
 
+/* Tasks outside our pid namespace cannot be told apart, so one's code would name another's frames.
+ */
+static bool is_foreign(const struct capture *capture, const struct pu_record *record)
+{
+	return capture->plan.is_in_pid_namespace && !record->pid &&
+	       (record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_MMAP2 ||
+		record->type == PERF_RECORD_COMM);
+}
+
 static bool pass_on(struct capture *capture, struct pu_outgoing *entry)
 {
-	bool is_dropped;
+	bool is_dropped = is_foreign(capture, &entry->record);
 
-	if (!pu_counters_find_double(&capture->counters, &entry->record, entry->ring->cpu,
-				     &is_dropped))
+	if (!is_dropped && !pu_counters_find_double(&capture->counters, &entry->record,
+						    entry->ring->cpu, &is_dropped))
 		return false;
 	if (!is_dropped && capture->plan.off_cpu &&
 	    !pu_off_cpu_see(&capture->off_cpu, &entry->record, &is_dropped))
@@ -268,6 +277,9 @@ static enum pu_status start(struct capture *capture, struct pu_error *error)
 	const struct pu_plan *plan = &capture->plan;
 	enum pu_status status = PU_OK;
 
+	if (plan->is_system_wide && plan->is_in_pid_namespace)
+		pu_log(capture->context, PU_LOG_NOTE,
+		       "recording only the tasks of this pid namespace. For the whole machine: docker run --pid=host");
 	if (plan->samples_kernel)
 		status = pu_describe_kernel(plan, &capture->outbox, capture->context, error);
 	if (!status && plan->is_system_wide)

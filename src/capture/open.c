@@ -84,6 +84,8 @@ static enum pu_status refuse_access(const char *name, const struct perf_event_at
 
 	if (is_filtered())
 		return refuse_by_seccomp(error);
+	if (attr->type == PERF_TYPE_TRACEPOINT && tid <= 0 && level > -1)
+		return refuse_by_level("tracepoint ", name, level, -1, error);
 	if (tid == PU_ANY_TASK && level > 0)
 		return refuse_by_level("sampling all tasks", "", level, 0, error);
 	if (tid > 0)
@@ -95,8 +97,6 @@ static enum pu_status refuse_access(const char *name, const struct perf_event_at
 		return refuse_by_level("sampling the kernel for ", name, level, 1, error);
 	if (level > 2)
 		return refuse_by_level("sampling", "", level, 2, error);
-	if (attr->type == PERF_TYPE_TRACEPOINT && level > -1)
-		return refuse_by_level("tracepoint ", name, level, -1, error);
 	return pu_fail(
 		error, PU_ERR_DENIED,
 		"a security policy, such as SELinux or lockdown, forbids %s. To see which: sudo dmesg | tail",

@@ -328,7 +328,10 @@ enum pu_status pu_plan_init(struct pu_plan *plan, struct pu_context *context,
 		ours->flags &= ~(uint64_t)PU_CAPTURE_FROM_EXEC;
 	limit_frequency(plan, context);
 
-	status = pu_clock_init(&plan->clock, ours->clock ? ours->clock : "monotonic", error);
+	status = pu_check_pid_namespace(&plan->is_in_pid_namespace, error);
+	if (!status)
+		status =
+			pu_clock_init(&plan->clock, ours->clock ? ours->clock : "monotonic", error);
 	if (!status)
 		status = choose_cpus(plan, error);
 	if (!status)

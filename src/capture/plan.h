@@ -17,6 +17,7 @@ struct pu_plan {
 	struct pu_clock clock;
 	struct pu_numbers online_cpus, sampled_cpus;
 	bool is_system_wide;
+	bool is_in_pid_namespace; /* So all tasks outside it have the id 0. */
 	bool samples_kernel;
 	size_t opened_count; /* The header's events that the kernel samples. They come first. */
 	const struct pu_perf_event *off_cpu, *preempted; /* NULL without PU_CAPTURE_OFF_CPU. */

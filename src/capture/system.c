@@ -11,8 +11,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_CPUS = 8192 }; /* The kernel's own limit. */
+
+#define FIRST_PID_NAMESPACE 0xeffffffcU /* The kernel's PROC_PID_INIT_INO. */
 
 bool pu_numbers_have(const struct pu_numbers *numbers, int32_t number)
 {
@@ -68,6 +72,21 @@ long pu_task_status(int32_t tid, const char *field)
 bool pu_task_is_gone(int32_t tid)
 {
 	return tid > 0 && kill(tid, 0) && errno == ESRCH;
+}
+
+enum pu_status pu_check_pid_namespace(bool *is_nested, struct pu_error *error)
+{
+	struct stat namespace;
+	char self[16] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid())
+		return pu_fail(
+			error, PU_ERR_DENIED,
+			"/proc is missing, or is that of another pid namespace. Run: mount -t proc proc /proc");
+	*is_nested = stat("/proc/self/ns/pid", &namespace) == 0 &&
+		     namespace.st_ino != FIRST_PID_NAMESPACE;
+	return PU_OK;
 }
 
 enum pu_status pu_list_tasks(int32_t pid, struct pu_numbers *tasks, struct pu_error *error)

@@ -137,6 +137,8 @@ static void check_request(const struct argp_state *state, const struct request *
 
 	if (!options->command && !has_tasks && !request->all_cpus && !options->capture.cpus)
 		argp_error(state, "give a command to run, or -p, -t, -a or -C");
+	if (!*options->path)
+		argp_error(state, "-o needs a file name");
 	if (has_tasks && request->all_cpus)
 		argp_error(state, "-a records all tasks, so it does not go with -p or -t");
 	if (options->capture.frequency && options->capture.period)

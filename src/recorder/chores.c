@@ -29,6 +29,7 @@ struct chores {
 	struct pu_context context;
 	struct pu_namer *namer;
 	struct pu_map named; /* By location id. */
+	PU_ARRAY(const struct pu_place *) nameless_jit;
 	bool has_warned;
 };
 
@@ -43,12 +44,35 @@ static void cache_binary(struct chores *chores, struct pu_binary *binary)
 	chores->has_warned = true;
 }
 
+static void note_named(struct chores *chores, const struct pu_place *place)
+{
+	if (!pu_map_put(&chores->named, place->location.id, 0, true))
+		pu_out_of_memory(&chores->context);
+}
+
 static void name_place(struct chores *chores, const struct pu_place *place)
 {
 	const struct pu_name *name = pu_namer_name(chores->namer, place);
 
-	if (name && name->symbol && !pu_map_put(&chores->named, place->location.id, 0, true))
+	if (name && name->symbol)
+		note_named(chores, place);
+	else if (place->binary->module.kind == PU_MODULE_JIT &&
+		 !pu_array_push(&chores->nameless_jit, place))
 		pu_out_of_memory(&chores->context);
+}
+
+/* Some runtimes write their names only when they exit. */
+static void name_jit_again(struct chores *chores)
+{
+	for (size_t i = 0; i < chores->nameless_jit.count; i++) {
+		const struct pu_place *place = chores->nameless_jit.items[i];
+		bool is_timeless;
+		const struct pu_jit_code *code =
+			pu_jit_find(place->binary, place->location.elf_vaddr, 0, &is_timeless);
+
+		if (code && *code->name)
+			note_named(chores, place);
+	}
 }
 
 /* Waits for jobs, and trades the empty list for them. Returns false at the end. */
@@ -82,6 +106,7 @@ static void *work(void *data)
 		}
 	}
 	pu_array_free(&jobs.all);
+	name_jit_again(chores);
 	return NULL;
 }
 
@@ -168,6 +193,7 @@ void chores_free(struct chores *chores)
 	chores_finish(chores, NULL);
 	pu_namer_free(chores->namer);
 	pu_map_free(&chores->named);
+	pu_array_free(&chores->nameless_jit);
 	pu_array_free(&chores->waiting.all);
 	pu_context_destroy(&chores->context);
 	free(chores);

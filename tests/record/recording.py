@@ -64,6 +64,11 @@ def need_permission(*options):
         pytest.skip(result.stderr)
 
 
+def need_namespaces():
+    if run(need("unshare"), "-pf", "--mount-proc", "true", status=None).returncode:
+        pytest.skip("cannot make namespaces")
+
+
 class Programs:
     """Builds each workload once, where any user can run it."""
 

@@ -106,6 +106,7 @@ def test_samples_reach_the_file_while_the_command_is_idle(programs):
         ("-F", "9", "-c", "9", "true"),
         ("-a", "-p", "1"),
         ("-m", "2G", "true"),
+        ("-o", "", "true"),
         ("--call-graph", "lbr", "true"),
         ("--call-graph", "dwarf,70000", "true"),
         ("--duration", "nan", "true"),

@@ -6,13 +6,17 @@ import stat
 import subprocess
 
 import pytest
-from recording import RECORD, assert_spinning, header, plugin, record, sample_count, started
+from recording import (
+    RECORD,
+    assert_spinning,
+    header,
+    need_namespaces,
+    plugin,
+    record,
+    sample_count,
+    started,
+)
 from support import PERFUNWIND, TESTDATA, build, need, parse_script, perfunwind, run, script
-
-
-def need_mounts():
-    if run(need("unshare"), "-m", "mount", "-t", "tmpfs", "none", ".", status=None).returncode:
-        pytest.skip("cannot make a mount namespace")
 
 
 def test_the_commands_of_cargo_flamegraph(programs):
@@ -103,7 +107,7 @@ def test_a_command_is_not_run_without_a_place_to_write():
 
 
 def test_a_full_disk_leaves_a_readable_file_and_the_command_running(programs):
-    need_mounts()
+    need_namespaces()
     written = "until [ $(stat -c %s disk/out) -gt 4000 ]; do sleep 0.1; done"
     fill = "cat /dev/zero >disk/filler"
     command = f"{programs.spin} 0.05; {written}; {fill}; {programs.spin} 0.1; echo finished"
@@ -207,7 +211,7 @@ def test_a_deleted_library_is_unwound(programs, here):
 def test_a_program_in_another_mount_namespace_is_unwound(programs, here):
     (here / "private").mkdir()
     inside = f"mount -t tmpfs none private && cp {programs.spin} private && private/spin 0.2"
-    need_mounts()
+    need_namespaces()
     record("unshare", "-m", "sh", "-c", inside)
     assert_spinning(script("perf.data"), 100)
 

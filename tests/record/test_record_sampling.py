@@ -13,6 +13,7 @@ from recording import (
     RECORD,
     assert_spinning,
     header,
+    need_namespaces,
     need_permission,
     plugin,
     record,
@@ -35,13 +36,30 @@ def test_threads_and_children_are_followed(programs):
     assert times == sorted(times)
 
 
+def assert_names_counted(summary):
+    frames = [frame for sample in script("perf.data", "--no-inline") for frame in sample.frames]
+    named = sum(frame.symbol != "[unknown]" for frame in frames)
+    assert f" {1000 * named // len(frames) / 10}% named frames" in summary
+    return {frame.symbol for frame in frames}
+
+
+def test_the_summary_counts_names_that_are_written_at_exit(programs):
+    if platform.machine() != "x86_64":
+        pytest.skip("not x86-64")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with started(PERFUNWIND, *RECORD, programs.late_map, **pipes) as recorder:
+        wait_until(lambda: os.path.exists("perf.data") and os.path.getsize("perf.data") > 3000)
+        path, summary = recorder.communicate()
+    try:
+        assert "generated" in assert_names_counted(summary)
+    finally:
+        os.unlink(path.strip())
+
+
 def test_the_summary_is_true(programs):
     run(need("strip"), "-o", "stripped", programs.spin)
     result = record("--call-graph", "dwarf,16384", "./stripped", 0.05)
-    frames = [frame for sample in script("perf.data", "--no-inline") for frame in sample.frames]
-    named = sum(frame.symbol != "[unknown]" for frame in frames)
-    assert 0 < named < len(frames)
-    assert f" {1000 * named // len(frames) / 10}% named frames" in result.stderr
+    assert assert_names_counted(result.stderr) > {"[unknown]"}
     assert re.search(r"0 lost.*% whole stacks", result.stderr)
     assert f"wrote {os.path.getsize('perf.data') / 1000:.1f} kB" in result.stderr
     assert "next: perfunwind report -i perf.data" in result.stderr
@@ -109,6 +127,18 @@ def test_one_cpu_is_recorded_with_what_was_mapped_on_another(programs):
     assert {header(sample).cpu for sample in samples} == {last}
 
 
+def test_tasks_outside_the_pid_namespace_are_left_out(programs):
+    need_namespaces()
+    need_permission("-a")
+    recorder = (PERFUNWIND, *RECORD, "-N", "-a", programs.spin, 0.05)
+    with started(programs.spin, 100):
+        assert "pid namespace" in run("unshare", "-pf", "--mount-proc", *recorder).stderr
+    samples = script("perf.data", "--no-inline")
+    assert_spinning(samples, 25)
+    assert all(header(sample).tid for sample in samples)
+    assert "mount -t proc" in run("unshare", "-pf", *recorder, status=1).stderr
+
+
 def test_several_events_and_a_fixed_period(programs):
     perfunwind("record", "-N", "-e", "task-clock:u,faults:u", "-c", 2000000, programs.spin, 0.1)
     headers = [header(sample) for sample in script("perf.data")]
@@ -170,6 +200,15 @@ def test_lost_samples_are_counted_and_written(programs):
     lost = int(re.search(r"(\d+) lost", summary)[1])
     assert lost > 25
     assert f"{lost} lost" in perfunwind("script").stderr
+
+
+def test_throttling_is_counted_and_written(programs):
+    # Each hit counts the nanoseconds that were run, and so makes samples without end.
+    flood = ("-e", "sched:sched_stat_runtime", "-c", 1)
+    need_permission(*flood[:2])
+    result = perfunwind("record", "-N", *flood, "--call-graph", "fp", programs.spin, 0.005)
+    count = re.search(r"throttled (\d+) times", result.stderr)[1]
+    assert re.search(rf" THROTTLE events: +{count} ", run(need("perf"), "report", "--stats").stdout)
 
 
 def test_ticks_that_the_kernel_merges_are_not_lost(programs):
