@@ -3,10 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
+
+#define SCRATCH_FILE "tests/library/contract.scratch"
 
 extern char etext; /* The end of the program's code. */
 
@@ -136,6 +140,7 @@ TEST(a_symbolizer_names_the_file_that_it_cannot_use)
 	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
 	assert_int_equal(pu_symbolizer_lookup(symbolizer, "/no/such.so", 0, &name, &error),
 			 PU_ERR_IO);
+	assert_int_equal(error.os_errno, ENOENT);
 	assert_non_null(strstr(error.message, "/no/such.so"));
 	pu_symbolizer_free(symbolizer);
 }
@@ -243,6 +248,68 @@ TEST(a_file_with_another_build_id_is_refused)
 	assert_int_equal(stop_of(test), PU_STOP_FILE_CHANGED);
 }
 
+static void copy_file(const char *from, const char *to)
+{
+	int source = open(from, O_RDONLY | O_CLOEXEC), target = creat(to, 0600);
+
+	assert_true(source >= 0 && target >= 0);
+	while (sendfile(target, source, NULL, INT_MAX) > 0)
+		;
+	close(source);
+	close(target);
+}
+
+TEST(each_space_keeps_the_file_that_it_mapped)
+{
+	struct level_2 *test = *state;
+	struct pu_mapping mapping;
+	struct pu_space *later;
+
+	self_capture(&test->self);
+	mapping = mapping_of_leaf(test);
+	mapping.path = SCRATCH_FILE;
+	copy_file("/proc/self/exe", SCRATCH_FILE);
+	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+
+	unlink(SCRATCH_FILE);
+	copy_file("/dev/null", SCRATCH_FILE);
+	assert_int_equal(pu_space_new(test->unwinder, 0, &later, NULL), PU_OK);
+	assert_int_equal(pu_space_map(later, &mapping, NULL), PU_OK);
+
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+	assert_int_equal(self_walk(&test->self, test->walker, later, &test->walk), PU_OK);
+	assert_int_equal(test->walk.stop, PU_STOP_BAD_TABLE);
+	pu_space_free(later);
+	unlink(SCRATCH_FILE);
+}
+
+/* As `cp` does to a library that is in use. */
+TEST(a_file_that_is_cut_short_harms_no_host)
+{
+	struct level_2 *test = *state;
+	struct pu_symbolizer *symbolizer;
+	struct pu_mapping mapping;
+	const struct pu_name *name;
+
+	self_capture(&test->self);
+	mapping = mapping_of_leaf(test);
+	mapping.path = SCRATCH_FILE;
+	copy_file("/proc/self/exe", SCRATCH_FILE);
+	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
+
+	assert_int_equal(truncate(SCRATCH_FILE, 0), 0);
+	test->self.registers[SELF_IP] = (uintptr_t)copy_file;
+	stop_of(test);
+	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
+	assert_int_equal(pu_symbolizer_lookup_location(symbolizer, test->walk.frames[0].location,
+						       &name, NULL),
+			 PU_OK);
+	assert_true(!name->symbol || strstr(name->symbol, "copy_file"));
+	pu_symbolizer_free(symbolizer);
+	unlink(SCRATCH_FILE);
+}
+
 /* The file may be gone, or be in another mount namespace. */
 TEST(an_image_in_memory_stands_in_for_a_file)
 {
@@ -300,6 +367,8 @@ int main(void)
 		LEVEL_2_TEST(a_warm_walker_sees_changes_to_its_space),
 		LEVEL_2_TEST(a_forked_space_goes_its_own_way),
 		LEVEL_2_TEST(a_file_with_another_build_id_is_refused),
+		LEVEL_2_TEST(each_space_keeps_the_file_that_it_mapped),
+		LEVEL_2_TEST(a_file_that_is_cut_short_harms_no_host),
 		LEVEL_2_TEST(an_image_in_memory_stands_in_for_a_file),
 		LEVEL_2_TEST(wrong_mappings_and_snapshots_are_refused),
 	};

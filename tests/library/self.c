@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BP, SP, IP, BP_SP_IP_MASK = 7 << 6 };
+enum { BP_SP_IP_MASK = 7 << 6 };
 
 __attribute__((noinline)) static ssize_t descend(struct self *self, int memory, int depth)
 {
@@ -20,13 +20,13 @@ __attribute__((noinline)) static ssize_t descend(struct self *self, int memory, 
 	}
 #ifdef __x86_64__
 	__asm__ volatile("mov %%rbp, %0; mov %%rsp, %1; lea 0(%%rip), %2"
-			 : "=&a"(self->registers[BP]), "=&c"(self->registers[SP]),
-			   "=&d"(self->registers[IP]));
+			 : "=&a"(self->registers[SELF_BP]), "=&c"(self->registers[SELF_SP]),
+			   "=&d"(self->registers[SELF_IP]));
 #else
 	skip();
 #endif
 	/* Unlike memcpy(), this stops at the stack's end, and ASan lets it read red zones. */
-	copied = pread(memory, self->stack, sizeof(self->stack), (off_t)self->registers[SP]);
+	copied = pread(memory, self->stack, sizeof(self->stack), (off_t)self->registers[SELF_SP]);
 	return copied;
 }
 

@@ -6,10 +6,11 @@
 #include <perfunwind.h>
 
 enum { SELF_DEPTH = 5, MAX_FRAMES = 64 };
+enum { SELF_BP, SELF_SP, SELF_IP, SELF_REGISTER_COUNT };
 
 struct self {
 	struct pu_snapshot snapshot;
-	uint64_t registers[3];
+	uint64_t registers[SELF_REGISTER_COUNT];
 	uint8_t stack[65536];
 };
 
