@@ -8,7 +8,9 @@
 #include "binary/elf_symbols.h"
 #include "binary/plt_decode.h"
 
-static const char *const section_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+enum section { PLT, PLT_SEC, PLT_GOT, IPLT, SECTION_COUNT };
+
+static const char *const section_names[SECTION_COUNT] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
 struct relocations {
 	struct pu_cursor entries;
@@ -25,7 +27,7 @@ struct pu_plt {
 	struct pu_elf *elf;
 	const struct pu_plt_format *format;
 	const struct pu_symbol_list *functions;
-	struct pu_section sections[PU_COUNT(section_names)];
+	struct pu_section sections[SECTION_COUNT];
 	struct pu_once read;
 	struct pu_symbol_list stubs; /* One whose target is unknown is named "". */
 };
@@ -86,16 +88,23 @@ static bool add_stub(struct reading *reading, const struct pu_plt_site *site, ui
 	return pu_array_push(&plt->stubs.symbols, stub) && pu_array_push(&reading->slots, slot);
 }
 
-static bool find_stubs_in(struct reading *reading, const struct pu_section *section)
+static bool find_stubs_in(struct reading *reading, enum section index)
 {
+	const struct pu_section *section = &reading->plt->sections[index];
+	uint64_t got_vaddr = pu_elf_dynamic_value(reading->plt->elf, DT_PLTGOT);
+	struct pu_section got;
 	const struct pu_plt_format *format = reading->plt->format;
 	/* Instructions are little-endian on all of these machines, whatever the data is. */
 	struct pu_plt_site site = {
 		.code = pu_cursor_over(section->bytes, section->size, PU_HOST_IS_BIG_ENDIAN),
 		.vaddr = section->vaddr,
-		.got_vaddr = pu_elf_dynamic_value(reading->plt->elf, DT_PLTGOT),
+		.base_of_earlier_slots = got_vaddr,
+		.base_of_later_slots = got_vaddr,
 	};
 
+	/* Other linkers count back to .got from .got.plt, but mold counts from its start. */
+	if (index == PLT_GOT && pu_elf_section(reading->plt->elf, ".got", &got))
+		site.base_of_later_slots = got.vaddr;
 	while (site.code.left) {
 		struct pu_plt_target target = { .kind = PU_PLT_SLOT };
 		size_t step = format->alignment;
@@ -124,7 +133,9 @@ static const char *ifunc_name(const struct pu_plt *plt, const struct relocation 
 
 		resolver = pu_cursor_uint(&content, plt->elf->word_size);
 	}
-	return pu_symbol_list_find(plt->functions, resolver, &ifunc) ? ifunc.name : NULL;
+	if (!pu_symbol_list_find(plt->functions, resolver, &ifunc))
+		return NULL;
+	return ifunc.traits & PU_SYMBOL_IFUNC ? ifunc.name : NULL;
 }
 
 static bool add_targets(struct reading *reading, struct relocations table)
@@ -162,8 +173,8 @@ static bool list_stubs(struct reading *reading)
 	struct pu_plt *plt = reading->plt;
 	struct pu_listed_symbol target;
 
-	for (size_t i = 0; i < PU_COUNT(plt->sections); i++)
-		if (!find_stubs_in(reading, &plt->sections[i]))
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		if (!find_stubs_in(reading, i))
 			return false;
 	if (!add_targets(reading, reading->jumps) ||
 	    !add_targets(reading, other_relocations(plt->elf)) ||
@@ -200,7 +211,7 @@ struct pu_plt *pu_plt_new(struct pu_elf *elf, const struct pu_symbol_list *funct
 	plt->elf = elf;
 	plt->format = pu_plt_format_of(elf->machine);
 	plt->functions = functions;
-	for (size_t i = 0; plt->format && i < PU_COUNT(section_names); i++)
+	for (size_t i = 0; plt->format && i < SECTION_COUNT; i++)
 		pu_elf_section(elf, section_names[i], &plt->sections[i]);
 	return plt;
 }
@@ -214,7 +225,7 @@ void pu_plt_free(struct pu_plt *plt)
 
 static bool is_in_sections(const struct pu_plt *plt, uint64_t vaddr)
 {
-	for (size_t i = 0; i < PU_COUNT(plt->sections); i++)
+	for (size_t i = 0; i < SECTION_COUNT; i++)
 		if (vaddr - plt->sections[i].vaddr < plt->sections[i].size)
 			return true;
 	return false;

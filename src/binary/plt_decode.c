@@ -51,17 +51,27 @@ static bool decode_x86_64(struct pu_plt_site site, struct pu_plt_target *target)
 static bool decode_i386(struct pu_plt_site site, struct pu_plt_target *target)
 {
 	struct pu_cursor code = site.code;
+	int64_t displacement;
+	uint64_t base;
 
 	if (SKIP(&code, "\xf3\x0f\x1e\xfb") && SKIP(&code, "\x68")) { /* endbr32; push */
 		target->kind = PU_PLT_RELOCATION_OFFSET;
 		return found(&site, &code, pu_cursor_u32(&code), target);
 	}
-	if (SKIP(&code, "\xb9")) /* mov $offset, %ecx */
-		pu_cursor_u32(&code);
+	if (SKIP(&code, "\xb9")) { /* mov $offset, %ecx; jmp *slot */
+		uint32_t offset = pu_cursor_u32(&code);
+
+		target->kind = PU_PLT_RELOCATION_OFFSET;
+		return SKIP(&code, "\xff") && pu_cursor_take(&code, 5) &&
+		       found(&site, &code, offset, target);
+	}
 	if (SKIP(&code, "\xff\x25")) /* jmp *slot */
 		return found(&site, &code, pu_cursor_u32(&code), target);
-	return SKIP(&code, "\xff\xa3") && /* jmp *slot(%ebx) */
-	       found(&site, &code, (uint32_t)(site.got_vaddr + pu_cursor_u32(&code)), target);
+	if (!SKIP(&code, "\xff\xa3")) /* jmp *slot(%ebx) */
+		return false;
+	displacement = pu_cursor_int(&code, 4);
+	base = displacement < 0 ? site.base_of_earlier_slots : site.base_of_later_slots;
+	return found(&site, &code, (uint32_t)(base + displacement), target);
 }
 
 static bool decode_aarch64(struct pu_plt_site site, struct pu_plt_target *target)

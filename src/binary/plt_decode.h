@@ -6,7 +6,8 @@
 struct pu_plt_site {
 	struct pu_cursor code; /* From here to the end of the section. */
 	uint64_t vaddr;
-	uint64_t got_vaddr; /* What %ebx holds on i386. */
+	/* What %ebx holds on i386, judged by a slot that is before it, and by one that is after. */
+	uint64_t base_of_earlier_slots, base_of_later_slots;
 };
 
 struct pu_plt_target {

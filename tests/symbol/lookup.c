@@ -1,6 +1,8 @@
 /*
  * Usage: lookup DETAIL THREADS FILE [SYMFS] < ADDRESSES
  *
+ * DETAIL is "symbols", "inlines", "lines", or "mangled" for lines without demangling.
+ *
  * Names hexadecimal addresses through the public symbolizer. For each it prints a line
  * "FUNCTION\tFILE\tLINE" for each scope, and then "+OFFSET". The threads share one symbolizer and
  * start at different addresses, and it is a failure if they are not given the same names.
@@ -98,9 +100,9 @@ int main(int argc, char **argv)
 
 	if (!thread_count || thread_count > MAX_THREADS)
 		errx(2, "usage: lookup DETAIL THREADS FILE [SYMFS] < ADDRESSES");
-	options.detail = !strcmp(argv[1], "lines")   ? PU_DETAIL_LINES :
+	options.detail = !strcmp(argv[1], "symbols") ? PU_DETAIL_SYMBOLS :
 			 !strcmp(argv[1], "inlines") ? PU_DETAIL_INLINES :
-						       PU_DETAIL_SYMBOLS;
+						       PU_DETAIL_LINES;
 	options.flags = !strcmp(argv[1], "mangled") ? PU_NO_DEMANGLE : 0;
 	options.symfs = argv[4];
 	job.path = argv[3];

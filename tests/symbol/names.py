@@ -44,7 +44,7 @@ def lookup(*arguments, **options):
 
 
 def llvm_scopes(path, addresses):
-    command = [need("llvm-symbolizer"), "--output-style=JSON", "--obj", path]
+    command = [need("llvm-symbolizer"), "--output-style=JSON", "--no-demangle", "--obj", path]
     answers = run(*command, input=as_input(addresses)).stdout.splitlines()
     return [
         [(scope["FunctionName"], scope["FileName"], scope["Line"]) for scope in answer["Symbol"]]

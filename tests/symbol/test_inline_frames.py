@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from names import SOURCES, functions, llvm_scopes, lookup, lookup_with_log, sample_code
-from support import need, run
+from support import build, need, run
 
 UNITS = ["shapes_main", "shapes_other"]
 
@@ -21,15 +21,17 @@ def build_shapes(folder, compiler, *flags):
     return folder / "shapes"
 
 
-def sources(scopes):
-    return [(os.path.normpath(file) if line else "", line) for _, file, line in scopes]
+def comparable(scopes):
+    """Without the last function, which may be any of its aliases."""
+    sources = [(os.path.normpath(file) if line else "", line) for _, file, line in scopes]
+    return sources, [function for function, _, _ in scopes[:-1]]
 
 
 def agreement(program, addresses):
-    ours = lookup(program, addresses, "lines", threads=4)
+    ours = lookup(program, addresses, "mangled", threads=4)
     theirs = llvm_scopes(program, addresses)
     assert sum(len(scopes) > 1 for scopes in theirs) > len(addresses) / 20
-    same = sum(sources(a.scopes) == sources(b) for a, b in zip(ours, theirs, strict=True))
+    same = sum(comparable(a.scopes) == comparable(b) for a, b in zip(ours, theirs, strict=True))
     return same / len(addresses)
 
 
@@ -102,6 +104,20 @@ def test_units_without_aranges_among_those_with(tmp_path):
     assert agreement(tmp_path / "shapes", sample_code(tmp_path / "shapes")) >= 0.99
 
 
+def test_discarded_function_lends_no_lines(tmp_path):
+    """The linker leaves its lines at address 0, from where they reach over the real code."""
+    (tmp_path / "big.c").write_text(
+        "volatile int v;\nint main(void) { v = 1; v = 2; v = 3; return v; }\n"
+        + "void unused(void) {\n"
+        + "v++;\n" * 1000
+        + "}\n"
+    )
+    flags = ["-g", "-fPIE", "-pie", "-ffunction-sections", "-Wl,--gc-sections"]
+    program = build(tmp_path / "big", *flags, tmp_path / "big.c")
+    names = lookup(program, functions(program)["main"], "lines")
+    assert {scope for name in names for scope in name.scopes} == {("main", f"{tmp_path}/big.c", 2)}
+
+
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_split_dwarf_says_the_same(tmp_path, compiler, version):
@@ -160,11 +176,13 @@ def test_dwz_says_the_same(tmp_path, plain, form):
     assert "found no matching common" in log
 
 
-@pytest.mark.parametrize("compression", ["zlib-gabi", "zlib-gnu"])
+@pytest.mark.parametrize("compression", ["zlib-gabi", "zlib-gnu", "zstd"])
 def test_compressed_debug_file_says_the_same(tmp_path, plain, compression):
     program, addresses, names = plain
+    if compression not in run(need("objcopy"), "--help").stdout:
+        pytest.skip(f"objcopy lacks {compression}")
     keep = ["--only-keep-debug", f"--compress-debug-sections={compression}"]
-    run(need("objcopy"), *keep, program, "shapes.debug", cwd=tmp_path)
+    run("objcopy", *keep, program, "shapes.debug", cwd=tmp_path)
     run("objcopy", "-S", "--add-gnu-debuglink=shapes.debug", program, "shapes", cwd=tmp_path)
     assert lookup(tmp_path / "shapes", addresses, "lines") == names
 
@@ -192,6 +210,19 @@ def test_damaged_unit_costs_only_its_own_frames(tmp_path, plain, field):
     other = code["_ZN6shapes9elsewhereEi"]
     assert lookup(damaged, other, "lines") == lookup(program, other, "lines")
     assert lookup(damaged, code["main"], "symbols") == lookup(program, code["main"], "symbols")
+
+
+@pytest.mark.parametrize("damaged_unit", [0, 1])
+def test_damaged_unit_without_aranges_spares_its_neighbour(tmp_path, damaged_unit):
+    program = build_shapes(tmp_path, "clang")
+    code = functions(program)[["_ZN6shapes9elsewhereEi", "main"][damaged_unit]]
+    names = lookup(program, code, "lines")
+    image = bytearray(program.read_bytes())
+    start = debug_sections(program)[".debug_info"].start
+    start += damaged_unit * (4 + int.from_bytes(image[start : start + 4], "little"))
+    image[start + 4] = 0xEE  # The version.
+    program.write_bytes(image)
+    assert lookup_with_log(program, code, "lines")[0] == names
 
 
 def test_random_damage_leaves_the_symbols(tmp_path, plain):
