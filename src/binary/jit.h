@@ -16,13 +16,13 @@ struct pu_jit_code {
 bool pu_mmap_is_jitdump(const struct pu_mmap *mmap);
 
 /* Gives a PU_MODULE_JIT binary its jitdump, announced at `time`. False if memory has run out. */
-bool pu_jit_attach_dump(struct pu_binary *jit, const struct pu_mmap *mmap, uint64_t time);
+bool pu_jit_attach_dump(struct pu_binary *binary, const struct pu_mmap *mmap, uint64_t time);
 
 /*
  * The function that was at an address at a time of the recording, or NULL. `is_timeless` tells
  * whether the answer is the same at every time, so that it may be cached.
  */
-const struct pu_jit_code *pu_jit_find(struct pu_binary *jit, uint64_t address, uint64_t time,
+const struct pu_jit_code *pu_jit_find(struct pu_binary *binary, uint64_t address, uint64_t time,
 				      bool *is_timeless);
 
 /* The source of an address in the function, from the jitdump. False if unknown. */
