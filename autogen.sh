@@ -1,4 +1,6 @@
 #!/bin/sh
 # Generates the configure script in a git checkout.
 set -eu
-exec autoreconf --install "$(dirname "$0")"
+cd "$(dirname "$0")"
+mkdir -p m4
+LIBTOOLIZE_OPTIONS=--quiet exec autoreconf --install

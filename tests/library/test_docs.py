@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 
@@ -56,9 +55,9 @@ def test_commands_that_cannot_run_here_have_real_options(page):
     text = "".join(blocks(page, "bash")).replace("\\\n", "")
     for command, rest in re.findall(r"(?<![\w/=-])perfunwind +(\w+)(.*)", text):
         assert command in commands()
-        ours = re.split(r" -- | [|#&;]", rest)[0]
-        used = {word.split("=")[0] for word in shlex.split(ours) if word.startswith("--")}
-        assert used <= long_options(command)
+        # Up to the first operand, as what follows that may be another program's.
+        options = re.match(r"( +--?\w\S*( +[^-\s]\S*)?)*", rest)[0]
+        assert set(re.findall(r" (--[\w-]+)", options)) <= long_options(command)
 
 
 @pages_with("c")
