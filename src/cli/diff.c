@@ -49,6 +49,7 @@ static enum pu_status read_side(struct side *side, struct arguments *arguments, 
 	arguments->input.path = path;
 	side->view.counts_samples = arguments->listing.counts_samples;
 	status = input_open(&side->input, &arguments->input, PU_DETAIL_INLINES, error);
+	side->input.is_one_of_several = true;
 	if (status == PU_OK)
 		status = view_read(&side->view, &side->input, error);
 	return status == PU_END ? PU_OK : status;

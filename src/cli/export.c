@@ -80,7 +80,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0, "Where to write (default: standard output)", 0 },
 	{ "format", KEY_FORMAT, "NAME", 0, "The format (default: by the extension of FILE)", 0 },
-	WEIGHT_OPTION(KEY_WEIGHT),
+	{ "weight", KEY_WEIGHT, "KIND", 0, WEIGHT_HELP, 0 },
 	{ 0 },
 };
 

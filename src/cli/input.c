@@ -147,6 +147,8 @@ static void print_summary(const struct input *input)
 	const struct pu_stats *stats = pu_session_stats(input->session);
 	struct text line = { 0 };
 
+	if (input->is_one_of_several)
+		text_add_format(&line, "%s: ", input->path);
 	text_add_format(&line, "%" PRIu64 " sample%s", stats->samples,
 			stats->samples == 1 ? "" : "s");
 	if (input->accepted < input->seen)

@@ -49,7 +49,7 @@ static const struct argp_option options[] = {
 	{ "limit", 'n', "N", 0, "List N functions; 0 for all (default: what fits a terminal)", 0 },
 	{ "sort", KEY_SORT, "self|total", 0,
 	  "Go by a function alone (default), or with its callees", 0 },
-	WEIGHT_OPTION(KEY_WEIGHT),
+	{ "weight", KEY_WEIGHT, "KIND", 0, WEIGHT_HELP, 0 },
 	{ 0 },
 };
 

@@ -6,11 +6,7 @@
 
 /* Parses the argument of --weight. Returns whether samples are counted. */
 bool parse_weight(const struct argp_state *state, const char *text);
-#define WEIGHT_OPTION(key) \
-	{ \
-		"weight", key, "period|samples", 0, "What a sample weighs (default: its period)", \
-			0 \
-	}
+#define WEIGHT_HELP "Weigh by 'period' (the default), or count 'samples'"
 
 /* Refuses a weight that does not go with the other options. */
 void check_weight(const struct argp_state *state, const struct input_options *options,

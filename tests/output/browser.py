@@ -82,7 +82,9 @@ class Browser:
         self.settle()
 
     def evaluate(self, code):
-        reply = self.call("Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True)
+        reply = self.call(
+            "Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True
+        )
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 

@@ -10,6 +10,7 @@ TEXT_START = 0x1000
 FUNCTION_SIZE = 16
 LOAD_ADDRESS = 0x7F0000000000
 MISSING_ADDRESS = 0x400000
+JIT_ADDRESS = 0x500000
 KERNEL_ADDRESS = 0xFFFFFFFF81000000
 CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 BUILD_ID = bytes(range(20))
@@ -21,7 +22,7 @@ EVENTS = {"cpu-clock": (1, 0), "page-faults": (1, 2), "cycles": (0, 0), "offcpu-
 
 @dataclasses.dataclass(frozen=True)
 class Sample:
-    """A stack is outermost first. It holds names, of which "k:" marks the kernel's, or addresses."""
+    """A stack is outermost first. It holds addresses, or names; "k:" marks the kernel's."""
 
     stack: tuple
     period: int = 1_000_000
@@ -34,6 +35,20 @@ class Sample:
 
 def sample(stack, milliseconds=1, **rest):
     return Sample(tuple(stack.split()), milliseconds * 1_000_000, **rest)
+
+
+# Each is a name, and how every output must show it.
+HOSTILE = {
+    "</script><img src=x onerror=alert(1)>": "</script><img src=x onerror=alert(1)>",
+    "<!--<script>": "<!--<script>",
+    "quote\"'`\\&amp;%s%n": "quote\"'`\\&amp;%s%n",
+    "semi;colon": "semi;colon",
+    "new\nline\r\ttab": r"new\x0aline\x0d\x09tab",
+    "\x1b[2Jescape\x7f\x9b": r"\x1b[2Jescape\x7f\xc2\x9b",
+    "bad\udcff\udcc0\udc80\udced\udca0\udc80\udce2": r"bad\xff\xc0\x80\xed\xa0\x80\xe2",
+    "turn\u202eline\u2028": r"turn\xe2\x80\xaeline\xe2\x80\xa8",
+    "größe_関数_🔥": "größe_関数_🔥",
+}
 
 
 def encode(name):
@@ -172,9 +187,21 @@ def write(folder, samples, name="test.data", events=None, library=None):
             pids.add(one.pid)
             parts.append(mmap(one.pid, LOAD_ADDRESS, 1 << 28, str(library), time - 1))
             parts.append(mmap(one.pid, MISSING_ADDRESS, 0x1000, f"{folder}/gone", time - 1))
+            parts.append(mmap(one.pid, JIT_ADDRESS, 0x1000, "//anon", time - 1))
         parts.append(sample_record(one, time, events.index(one.event) + 1, addresses))
     (folder / name).write_bytes(b"".join(parts))
     return Recording(folder / name, library, ["--kallsyms", kallsyms])
+
+
+def write_inlined(folder):
+    """Three samples in `leaf`, inlined into `middle` and that into `outer`, and one in `plain`."""
+    source = support.TESTDATA / "output" / "inlined.c"
+    library = support.build(folder / "inlined.so", "-O1", "-g", "-shared", "-fPIC", source)
+    lines = [line.split() for line in support.run("nm", library).stdout.splitlines()]
+    starts = {line[2]: int(line[0], 16) for line in lines if len(line) == 3}
+    outer, plain = (LOAD_ADDRESS + starts[name] + 32 for name in ("outer", "plain"))
+    samples = [Sample((plain, outer))] * 3 + [Sample((plain,))]
+    return write(folder, samples, library=library)
 
 
 def names(one):
