@@ -17,7 +17,7 @@ struct input {
 	struct pu_session *session;
 	struct filter *filter;
 	uint64_t seen, accepted; /* Samples. */
-	bool is_one_of_several; /* So that its summary must name it. */
+	bool is_one_of_several;	 /* So that its summary must name it. */
 	bool shows_progress;
 	uint64_t next_progress_time;
 };

@@ -128,8 +128,8 @@ static bool gather_samples(struct firefox *firefox)
 			return false;
 		thread->root = stack->root;
 		if (!firefox->nodes[moment->stack])
-			firefox->nodes[moment->stack] =
-				tree_add_stack(&firefox->tree, TREE_ROOT, stack);
+			firefox->nodes[moment->stack] = tree_add_stack(&firefox->tree, TREE_ROOT,
+								       stack_heading(stack), stack);
 		firefox->periods_differ |=
 			firefox->total.samples++ && moment->period != last_period;
 		firefox->total.period += last_period = moment->period;
@@ -331,7 +331,7 @@ static void write_samples(struct firefox *firefox, const struct thread *thread)
 
 	begin_table(json, "samples", count);
 	JSON_FOR_ARRAY (json, "stack", i, count)
-		write_index_or_null(json, (int64_t)firefox->nodes[moments[i]->stack] - 1);
+		json_unsigned(json, NULL, firefox->nodes[moments[i]->stack] - 1);
 	JSON_FOR_ARRAY (json, "time", i, count) {
 		/* The profiler bisects these, and a recording may be a little out of order. */
 		time = PU_MAX(time, moments[i]->time - view->start_time);

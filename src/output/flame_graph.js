@@ -72,8 +72,8 @@ function colorOf(label) {
 }
 
 function formatWeight(weight) {
-  const { name, isTime } = events[element("event").value];
-  if (profile.countsSamples) return `${weight.toLocaleString("en")} samples`;
+  const { name, isTime } = events[element("event").value] ?? {};
+  if (profile.countsSamples || !name) return `${weight.toLocaleString("en")} samples`;
   if (!isTime) return `${weight.toLocaleString("en")} ${name}`;
   return weight >= 1e9 ? `${(weight / 1e9).toFixed(2)} s` : `${(weight / 1e6).toFixed(2)} ms`;
 }

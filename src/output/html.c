@@ -67,7 +67,8 @@ static void write_stacks(struct json *json, const struct profile *profile, struc
 	JSON_FOR_ARRAY (json, "node", i, count) {
 		uint32_t thread = tree_child(tree, TREE_ROOT, stacks[i].root->thread);
 
-		json_unsigned(json, NULL, tree_add_stack(tree, thread, &stacks[i]));
+		json_unsigned(json, NULL,
+			      tree_add_stack(tree, thread, stacks[i].root->reason, &stacks[i]));
 	}
 	JSON_FOR_ARRAY (json, "root", i, count)
 		json_unsigned(json, NULL, stacks[i].root->index);

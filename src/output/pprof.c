@@ -22,7 +22,7 @@ struct pprof {
 	struct sink *sink;
 	PU_ARRAY(struct mapping) mappings;
 	struct pu_map mapping_ids, function_ids;
-	struct pu_map reason_location_ids; /* By label. */
+	struct pu_map heading_location_ids; /* By label. */
 	PU_ARRAY(uint8_t) packed;
 	PU_ARRAY(uint64_t) location_ids;
 	PU_ARRAY(Pprof__Line) lines;
@@ -133,16 +133,16 @@ static void write_location(struct pprof *pprof, size_t index)
 	WRITE_ITEM(pprof, locations, Pprof__Location, &location);
 }
 
-/* A broken stack's reason is its outermost location. These are numbered after the sites. */
-static uint64_t reason_location_id(struct pprof *pprof, uint32_t label)
+/* A stack's heading is its outermost location. These are numbered after the sites. */
+static uint64_t heading_location_id(struct pprof *pprof, uint32_t label)
 {
 	Pprof__Location location = PPROF__LOCATION__INIT;
 
-	location.id = pu_map_get(&pprof->reason_location_ids, label, 0);
+	location.id = pu_map_get(&pprof->heading_location_ids, label, 0);
 	if (location.id || !begin_lines(pprof, &location, 1))
 		return location.id;
-	location.id = pprof->profile->sites.count + pprof->reason_location_ids.count + 1;
-	check(pprof, pu_map_put(&pprof->reason_location_ids, label, 0, location.id));
+	location.id = pprof->profile->sites.count + pprof->heading_location_ids.count + 1;
+	check(pprof, pu_map_put(&pprof->heading_location_ids, label, 0, location.id));
 	add_line(pprof, &location, label);
 	WRITE_ITEM(pprof, locations, Pprof__Location, &location);
 	return location.id;
@@ -212,9 +212,9 @@ static void write_sample(struct pprof *pprof, const struct stack *stack)
 	for (size_t i = 0; i < stack->depth; i++)
 		sample.location_ids[i] = stack->frames[i] + 1;
 	sample.n_location_ids = stack->depth;
-	if (stack->root->reason != NO_LABEL)
+	if (stack_heading(stack) != NO_LABEL)
 		sample.location_ids[sample.n_location_ids++] =
-			reason_location_id(pprof, stack->root->reason);
+			heading_location_id(pprof, stack_heading(stack));
 	thread.key_string = string_index(pprof, "thread");
 	thread.value_string = profile_label(pprof->profile, stack->root->thread)->name;
 	sample.labels = labels;
@@ -267,7 +267,7 @@ static bool write_pprof(struct view *view, struct sink *sink)
 	pu_array_free(&pprof.mappings);
 	pu_map_free(&pprof.mapping_ids);
 	pu_map_free(&pprof.function_ids);
-	pu_map_free(&pprof.reason_location_ids);
+	pu_map_free(&pprof.heading_location_ids);
 	pu_array_free(&pprof.packed);
 	pu_array_free(&pprof.location_ids);
 	pu_array_free(&pprof.lines);

@@ -138,6 +138,14 @@ static inline const struct stack *profile_next_stack(const struct profile *profi
 	return NULL;
 }
 
+/* What heads a stack where its thread does not: the reason, or the thread if it has nothing else.
+ */
+static inline uint32_t stack_heading(const struct stack *stack)
+{
+	return stack->depth || stack->root->reason != NO_LABEL ? stack->root->reason :
+								 stack->root->thread;
+}
+
 struct weight profile_total(const struct profile *profile, uint32_t event);
 
 /* Adds "function", or "function file.c:12". */

@@ -39,9 +39,10 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
 	return child ? child : add_child(tree, parent, label);
 }
 
-uint32_t tree_add_stack(struct tree *tree, uint32_t parent, const struct stack *stack)
+uint32_t tree_add_stack(struct tree *tree, uint32_t parent, uint32_t heading,
+			const struct stack *stack)
 {
-	uint32_t node = tree_child(tree, parent, stack->root->reason);
+	uint32_t node = tree_child(tree, parent, heading);
 
 	for (size_t depth = stack->depth; depth--;)
 		node = tree_child(tree, node, stack->frames[depth]);

@@ -23,5 +23,6 @@ void tree_free(struct tree *tree);
 
 /* These find or add a node. A label of NO_LABEL is skipped. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
-/* The stack's reason for being broken, if any, and then its frames from the outermost. */
-uint32_t tree_add_stack(struct tree *tree, uint32_t parent, const struct stack *stack);
+/* The heading, and then the stack's frames from the outermost. */
+uint32_t tree_add_stack(struct tree *tree, uint32_t parent, uint32_t heading,
+			const struct stack *stack);

@@ -29,6 +29,7 @@ def hostile(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
+    """With DWARF 5, perf names the wrong source file for code from a header."""
     source = support.TESTDATA / "output" / "threads.c"
     path = tmp_path_factory.mktemp("program") / "threads"
-    return support.build(path, "-O1", "-g", "-pthread", source)
+    return support.build(path, "-O1", "-gdwarf-4", "-pthread", source)

@@ -71,16 +71,17 @@ def elf(names):
     strings += bytes(-len(strings) % 8)
     symbols_at = TEXT_START + size
     strings_at = symbols_at + len(symbols)
+    note = struct.pack("<III4s", 4, len(BUILD_ID), 3, b"GNU") + BUILD_ID
     section = struct.Struct("<IIQQQQIIQQ").pack
     sections = [
         bytes(64),
         section(1, 1, 6, TEXT_START, TEXT_START, size, 0, 0, 16, 0),
         section(7, 2, 0, 0, symbols_at, len(symbols), 3, 1, 8, 24),
         section(15, 3, 0, 0, strings_at, len(strings), 0, 0, 1, 0),
+        section(0, 7, 2, 176, 176, len(note), 0, 0, 4, 0),
     ]
-    note = struct.pack("<III4s", 4, len(BUILD_ID), 3, b"GNU") + BUILD_ID
     head = b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack(
-        "<HHIQQQIHHHHHH", 3, 62, 1, 0, 64, strings_at + len(strings), 0, 64, 56, 2, 64, 4, 3
+        "<HHIQQQIHHHHHH", 3, 62, 1, 0, 64, strings_at + len(strings), 0, 64, 56, 2, 64, 5, 3
     )
     head += struct.pack("<IIQQQQQQ", 1, 5, 0, 0, 0, symbols_at, symbols_at, 0x1000)
     head += struct.pack("<IIQQQQQQ", 4, 4, 176, 176, 176, len(note), len(note), 4) + note
@@ -107,6 +108,7 @@ def event_records(names):
         attr = struct.pack("<IIQQQQQ", kind, 128, config, 1000, SAMPLE_TYPE, 0, flags)
         attr = (attr.ljust(80, b"\0") + struct.pack("<QI", REGISTERS, 8)).ljust(128, b"\0")
         yield record(64, attr + struct.pack("<Q", number))
+    for number, name in enumerate(names, 1):
         yield record(78, struct.pack("<QQ", 2, number) + padded(name))
     yield record(80, struct.pack("<QI8s4x", 6, 12, b"x86_64"))
 

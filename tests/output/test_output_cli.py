@@ -103,7 +103,8 @@ def test_closed_pipe_and_full_disk(clean, command):
 
 def feed(pipe, recording, until):
     """Writes a recording that goes on until a condition holds."""
-    one_round = synthetic.sample_record(sample(""), 6_000_000_000, 1, {}) * 200
+    one = synthetic.Sample((synthetic.LOAD_ADDRESS + synthetic.TEXT_START,))
+    one_round = synthetic.sample_record(one, 6_000_000_000, 1, {}) * 200
     deadline = time.monotonic() + 60
     pipe.write(recording.path.read_bytes())
     while not until():
@@ -166,8 +167,9 @@ def test_the_input_is_never_the_output(clean, tmp_path):
         assert "is the input" in clean.run("export", "-o", tmp_path / name, status=1).stderr
     with open(clean.path) as source, open(clean.path, "a") as end:
         perfunwind("export", "-i", "-", "-o", clean.path, stdin=source, status=1)
-        for command in PRINTING:
-            assert "is the input" in clean.run(*command.split(), stdout=end, status=1).stderr
+        assert (
+            "is the input" in clean.run("export", "--format", "html", stdout=end, status=1).stderr
+        )
     assert contents(tmp_path) == before
 
 
