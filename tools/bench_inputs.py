@@ -47,6 +47,12 @@ FIND_PYTHON = """ln -sf "$(python3 -c 'import sys; print(sys.executable)')" pyth
 COMPILE = '-O2 -std=c++17 -c "$SOURCES/templates.cc" -o /dev/null'
 RUSTC = 'rustc -O -g "$SOURCES/collections.rs"'
 CROWD = 'gcc -O2 -g -pthread "$SOURCES/crowd.c" -o crowd'
+# One object, with all symbols but main made local, is linked 200 times.
+COPIES = (
+    "g++ -O2 -g -std=c++17 -DKINDS=1 -fno-gnu-unique -r -Wl,--force-group-allocation"
+    ' "$SOURCES/copies.cc" -o copy.o && objcopy -G main -W main copy.o'
+    " && g++ $(yes copy.o | head -200) -o copies"
+)
 
 MAIN = [
     Input("cpython", "python3", python(10), FIND_PYTHON),
@@ -73,6 +79,7 @@ WIDE = [
         f"g++ -DKINDS=1 {COMPILE}",
         perf_options=["-F", "2500", "-m", "4096", "--call-graph", "dwarf,65528"],
     ),
+    Input("dwarf", "g++", "./copies", COPIES),
     Input("threads", "gcc", "./crowd threads 5000", CROWD),
     Input("mappings", "gcc", "./crowd mappings 30000", CROWD),
     Input("zstd", "python3", python(10), FIND_PYTHON, ["-z"]),

@@ -1,6 +1,7 @@
 #include "binary/elf_symbols.h"
 
 #include <gelf.h>
+#include <sys/mman.h>
 
 /* Where the code of a section lies. Empty for a section of data. */
 struct code_range {
@@ -255,6 +256,8 @@ bool pu_elf_list_functions(const struct pu_elf_symbols *table, struct pu_symbol_
 	if (!pu_array_reserve(&list->symbols, table->count) ||
 	    !read_code_sections(table->elf, &sections))
 		return false;
+	pu_advise_pages(list->symbols.items, list->symbols.capacity * sizeof(*list->symbols.items),
+			MADV_HUGEPAGE);
 	for (size_t i = 0; i < table->count; i++)
 		list->symbols.count += describe_function(table, &sections, i,
 							 &list->symbols.items[list->symbols.count]);

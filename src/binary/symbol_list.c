@@ -7,7 +7,10 @@
  */
 #include "binary/symbol_list.h"
 
+#include "binary/image.h"
+
 #include <string.h>
+#include <sys/mman.h>
 
 enum { MAX_INSERTION_SORT = 64, MAX_KEPT_ALIASES = 256 };
 
@@ -74,6 +77,7 @@ static bool sort_by_address(struct pu_symbol_list *list)
 
 	if (!sorted)
 		return false;
+	pu_advise_pages(sorted, list->symbols.count * sizeof(*sorted), MADV_HUGEPAGE);
 	count_buckets(list);
 	for (size_t i = 0; i < list->symbols.count; i++)
 		sorted[ends[bucket_of(list, items[i].vaddr)]++] = items[i];
