@@ -90,6 +90,7 @@ struct pu_decoder_ops {
 	/* Any of these may be left out. */
 	struct pu_code_pattern system_call;
 	const struct pu_code_pattern *context_exits; /* Where makecontext's function returns to. */
-	const struct pu_code_pattern *thread_exits;  /* And a thread's, in a clone() with no CFI. */
+	const struct pu_code_pattern *python_trampolines; /* CPython's, for its perf map. */
+	const struct pu_code_pattern *thread_exits; /* And a thread's, in a clone() with no CFI. */
 	const struct pu_code_pattern *frame_prologues; /* How frame-pointer functions begin. */
 };

@@ -42,6 +42,18 @@ static void *decoder_for(struct pu_disassembler *disassembler, const struct pu_d
 	return disassembler->decoder;
 }
 
+/* A perf map has no bytes, but CPython gives every function a copy of one trampoline. */
+static const uint8_t *bytes_of_jit(const struct pu_jit_code *jit, const struct pu_decoder_ops *ops)
+{
+	if (jit->code || strncmp(jit->name, "py::", 4) != 0)
+		return jit->code;
+	for (const struct pu_code_pattern *known = ops->python_trampolines; known && known->size;
+	     known++)
+		if (known->size == jit->size)
+			return known->bytes;
+	return NULL;
+}
+
 bool pu_code_init(struct pu_code *code, struct pu_disassembler *disassembler,
 		  const struct pu_stance *stance)
 {
@@ -56,7 +68,11 @@ bool pu_code_init(struct pu_code *code, struct pu_disassembler *disassembler,
 		.resume = place->location.elf_vaddr + stance->is_call,
 		.is_call = stance->is_call,
 	};
-	return code->arch->decoder && (code->elf || (code->jit && code->jit->code));
+	if (!code->arch->decoder)
+		return false;
+	if (code->jit)
+		code->jit_bytes = bytes_of_jit(code->jit, code->arch->decoder);
+	return code->elf || code->jit_bytes;
 }
 
 size_t pu_code_read(const struct pu_code *code, uint64_t address, void *buffer, size_t size)
@@ -65,10 +81,10 @@ size_t pu_code_read(const struct pu_code *code, uint64_t address, void *buffer, 
 
 	if (code->elf)
 		return pu_elf_read(code->elf, address, buffer, size);
-	if (!jit || !jit->code || address - jit->start >= jit->size)
+	if (!code->jit_bytes || address - jit->start >= jit->size)
 		return 0;
 	size = PU_MIN(size, jit->size - (address - jit->start));
-	memcpy(buffer, jit->code + (address - jit->start), size);
+	memcpy(buffer, code->jit_bytes + (address - jit->start), size);
 	return size;
 }
 

@@ -34,6 +34,7 @@ struct pu_code {
 	struct pu_binary *binary;
 	struct pu_elf *elf;	       /* NULL unless the code is a file's. */
 	const struct pu_jit_code *jit; /* NULL unless a runtime has described it. */
+	const uint8_t *jit_bytes;      /* NULL unless they are known. */
 	uint64_t resume;	       /* Where the thread goes on. Bit 0 may mean Thumb. */
 	bool is_call;
 };
