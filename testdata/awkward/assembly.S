@@ -52,6 +52,30 @@ FUNCTION(vector_leaf)
 	ret
 END(vector_leaf)
 
+/* It moves its return address down by %rdi words and jumps on, as V8's call trampolines do. */
+FUNCTION(adds_arguments)
+	test	%rdi, %rdi
+	jz	1f
+	pop	%rax
+	lea	(,%rdi,8), %rdi
+	sub	%rdi, %rsp
+	push	%rax
+1:	mov	$1000, %ecx
+2:	dec	%ecx
+	jnz	2b
+	jmp	*%rsi
+END(adds_arguments)
+
+FUNCTION(passes_arguments)
+	push	%rbp
+	mov	%rsp, %rbp
+	mov	$2, %edi
+	lea	decoy(%rip), %rsi
+	call	adds_arguments
+	leave
+	ret
+END(passes_arguments)
+
 /* ---- With tables ---- */
 
 FUNCTION(cfa_in_r12)

@@ -1,7 +1,10 @@
 // A goroutine with a known call chain.
 package main
 
-import "syscall"
+import (
+	"runtime"
+	"syscall"
+)
 
 //go:noinline
 func inner(n int) (sum int) {
@@ -17,8 +20,11 @@ func middle(n int) int { return inner(n) + 1 }
 //go:noinline
 func outer() {
 	var usage syscall.Rusage
-	for usage.Utime.Nano() < 60e6 {
+	for usage.Utime.Nano() < 150e6 {
 		middle(1000000)
+		for i := 0; i < 1000; i++ {
+			runtime.Gosched() // The scheduler runs on a stack of its own.
+		}
 		syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	}
 }

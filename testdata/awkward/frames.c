@@ -6,15 +6,18 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 void bare_leaf(void), pushing_leaf(void), vector_leaf(void), cfa_in_rax(void), cfa_in_scratch(void),
-	sliding(void), untruthful(void), traps_at_once(void), hiding(long depth),
-	cfa_in_r12(void (*function)(void));
+	passes_arguments(void), sliding(void), untruthful(void), traps_at_once(void),
+	hiding(long depth), cfa_in_r12(void (*function)(void));
 
 static _Alignas(16) char other_stack[1 << 16];
 
@@ -131,6 +134,38 @@ KEEP void *thread(void *argument)
 	return argument;
 }
 
+KEEP void idle_handler(int number)
+{
+	(void)number;
+}
+
+KEEP void returns_from_signal(void)
+{
+	signal(SIGUSR1, idle_handler);
+	raise(SIGUSR1);
+}
+
+KEEP int idle_child(void *argument)
+{
+	return argument != NULL;
+}
+
+KEEP void clones(void)
+{
+	for (int i = 0; i < 10; i++) {
+		clone(idle_child, other_stack + sizeof(other_stack) / 2, SIGCHLD, NULL);
+		wait(NULL);
+	}
+}
+
+/* With no randomization, the old program's registers make sense in the new one. */
+KEEP void execs(char **argv)
+{
+	personality(ADDR_NO_RANDOMIZE);
+	if (clock() < WORK_MICROSECONDS)
+		execv(argv[0], argv);
+}
+
 KEEP void deep(void)
 {
 	char larger_than_the_copy[20000];
@@ -157,7 +192,7 @@ KEEP void loads(const char *name)
 	dlclose(library);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const struct {
 		const char *kind;
@@ -172,6 +207,8 @@ int main(void)
 		{ "vector_leaf", vector_leaf },
 		{ "cfa_in_rax", cfa_in_rax },
 		{ "cfa_in_scratch", cfa_in_scratch },
+		{ "adds_arguments", passes_arguments },
+		{ "sigreturns", returns_from_signal },
 		{ "sliding", sliding },
 		{ "hiding", hides },
 		{ "untruthful", untruthful },
@@ -179,9 +216,9 @@ int main(void)
 	const char *kind = program_invocation_short_name;
 	pthread_t id;
 
-#define IS(name) (strncmp(kind, name, sizeof(name) - 1) == 0)
+#define IS(name) (strcmp(kind, name) == 0)
 	for (size_t i = 0; i < sizeof(repeated) / sizeof(repeated[0]); i++)
-		if (strncmp(kind, repeated[i].kind, strlen(repeated[i].kind)) == 0)
+		if (IS(repeated[i].kind))
 			repeat(repeated[i].function, 16);
 	if (IS("cfa_in_r12"))
 		cfa_in_r12(spin);
@@ -201,6 +238,10 @@ int main(void)
 		switches();
 	if (IS("thread") && pthread_create(&id, NULL, thread, NULL) == 0)
 		pthread_join(id, NULL);
+	if (IS("execs") && argc)
+		execs(argv);
+	if (IS("clones"))
+		clones();
 	if (IS("deep"))
 		deep();
 	if (IS("reload")) {

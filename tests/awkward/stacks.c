@@ -1,10 +1,10 @@
-/* Prints each sample of a recording on a line: thread, stop, and its user frames outermost first.
- */
+/* Prints a line for each sample: its thread, its stop, and its user frames, outermost first. */
 #include "perfunwind.h"
 
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static void print_sample(const struct pu_sample *sample)
 {
@@ -27,8 +27,10 @@ int main(int argc, char **argv)
 	struct pu_error error;
 	enum pu_status status;
 
-	if (argc != 2)
-		errx(2, "usage: stacks FILE");
+	if (argc == 3 && strcmp(argv[2], "--full-cfi-only") == 0)
+		options.flags = PU_FULL_CFI_ONLY;
+	else if (argc != 2)
+		errx(2, "usage: stacks FILE [--full-cfi-only]");
 	if (pu_session_open(argv[1], &options, &session, &error) != PU_OK)
 		errx(1, "%s", error.message);
 	while ((status = pu_session_next(session, &sample, &error)) == PU_OK)
