@@ -55,3 +55,6 @@ bool pu_ends_go_stack(const struct pu_code *code, enum pu_stop *why);
 
 /* Whether a thread that clone() has just made stands here too, with nothing on its stack. */
 bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *code);
+
+/* Whether the place is also where a thread stands while its first function's exit() runs. */
+bool pu_can_end_thread(const struct pu_code *code, uint64_t fde_start);

@@ -173,11 +173,13 @@ bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *sta
 
 	if (!open_code(guesser, stance, &code))
 		return false;
-	if (has_table)
-		return pu_read_sliding_frame(&code, entry, guesser->expressions, row) ||
-		       pu_guess_row(guesser, stance, row, &method);
-	*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };
-	return pu_can_start_thread(&guesser->explorer, &code);
+	if (has_table ? pu_can_end_thread(&code, entry) :
+			pu_can_start_thread(&guesser->explorer, &code)) {
+		*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };
+		return true;
+	}
+	return has_table && (pu_read_sliding_frame(&code, entry, guesser->expressions, row) ||
+			     pu_guess_row(guesser, stance, row, &method));
 }
 
 bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *callee,

@@ -88,3 +88,9 @@ bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *cod
 	}
 	return false;
 }
+
+/* clone()'s child ends with a system call, and the next FDE is for its parent's failure. */
+bool pu_can_end_thread(const struct pu_code *code, uint64_t fde_start)
+{
+	return !code->is_call && code->resume == fde_start && follows_system_call(code);
+}

@@ -102,4 +102,4 @@ def test_a_new_threads_first_instruction(program, tmp_path):
     recording = perf_record(tmp_path / "perf.data", tmp_path / "clones", options=options)
     alone = [stack for stack in stacks_by_thread(recording)["clones"] if len(stack.frames) == 1]
     stops = [stack.stop for stack in alone if "libc.so" in stack.frames[0].module]
-    assert stops.count("whole") >= 10 and "no unwind table" not in stops
+    assert stops.count("whole") >= 10 and set(stops) <= {"whole", "stack page not in memory"}
