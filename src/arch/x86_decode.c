@@ -386,9 +386,10 @@ const struct pu_decoder_ops pu_decoder_x86_64 = {
 	.python_trampolines =
 		(const struct pu_code_pattern[]){
 			/* sub $8, %rsp; call *%rcx; add $8, %rsp; ret */
-			PATTERN("\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"),
+			PU_CODE_PATTERN("\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"),
 			/* The same after endbr64. */
-			PATTERN("\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"),
+			PU_CODE_PATTERN(
+				"\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"),
 			{ 0 },
 		},
 	/* push %rbp; mov %rsp, %rbp */
