@@ -12,6 +12,13 @@ void pu_encode_zeros(struct pu_encoder *encoder, size_t count)
 		memset(room, 0, count);
 }
 
+void pu_encode_padding(struct pu_encoder *encoder, size_t start)
+{
+	size_t size = encoder->bytes.count - start;
+
+	pu_encode_zeros(encoder, pu_round_to_words(size) - size);
+}
+
 void pu_encode_text(struct pu_encoder *encoder, const char *text)
 {
 	size_t length = strlen(text);

@@ -64,6 +64,9 @@ static inline void pu_encode_u64(struct pu_encoder *encoder, uint64_t value)
 
 void pu_encode_zeros(struct pu_encoder *encoder, size_t count);
 
+/* Zeros up to a multiple of 8 bytes from `start`. */
+void pu_encode_padding(struct pu_encoder *encoder, size_t start);
+
 /* The text, a NUL, and zeros up to a multiple of 8 bytes. */
 void pu_encode_text(struct pu_encoder *encoder, const char *text);
 

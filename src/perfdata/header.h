@@ -39,7 +39,8 @@ struct pu_header {
 	struct pu_recording public;
 	PU_ARRAY(struct pu_perf_event *) events;
 	PU_ARRAY(struct pu_listed_build_id) build_ids;
-	bool swap;	      /* Records and stacks are not in the host's byte order. */
+	bool swap;	     /* Records and stacks are not in the host's byte order. */
+	bool is_from_hiperf; /* Its features have perf's numbers, but not all have perf's layout. */
 	unsigned elf_machine; /* 0 if the recording does not say. */
 	int clock_id;	      /* Of the records' times; -1 for perf's own clock. */
 	struct pu_time_conversion time_conversion;

@@ -145,6 +145,7 @@ static enum pu_status read_features(struct file *file, struct pu_cursor bitmap, 
 	bool is_missing = false;
 
 	take_feature_bits(bitmap, bits);
+	file->header->is_from_hiperf = bits[PU_FEATURE_HIPERF_START / 64];
 	for (unsigned feature = 0; feature < PU_FEATURE_BITS && !status; feature++) {
 		if (!(bits[feature / 64] & PU_BIT(feature % 64)))
 			continue;

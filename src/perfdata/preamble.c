@@ -2,6 +2,7 @@
 
 #include "perfdata/attr.h"
 #include "perfdata/rewrite.h"
+#include "perfdata/tracing_data.h"
 
 #include <time.h>
 
@@ -101,13 +102,15 @@ static void encode_clock_data(struct pu_encoder *out, const struct pu_header *he
 	pu_encode_u64(out, clock_time);
 }
 
-/* For a header that was not read from a file. */
-static void encode_live_feature(struct pu_encoder *out, const struct pu_header *header,
-				unsigned feature)
+/* For a feature that is not at hand as perf would write it. */
+static void encode_new_feature(struct pu_encoder *out, const struct pu_header *header,
+			       unsigned feature)
 {
 	const char *const line[] = { header->public.command_line, NULL };
 
-	if (feature == PU_FEATURE_HOSTNAME)
+	if (feature == PU_FEATURE_TRACING_DATA)
+		pu_encode_empty_formats(out, header);
+	else if (feature == PU_FEATURE_HOSTNAME)
 		encode_known_string(out, header->public.hostname);
 	else if (feature == PU_FEATURE_OS_RELEASE)
 		encode_known_string(out, header->public.os_release);
@@ -136,10 +139,11 @@ static void encode_feature(struct pu_encoder *out, const struct pu_preamble *pre
 		encode_compression(out, preamble->options.zstd_level);
 	else if (feature == PU_FEATURE_COMMAND_LINE && preamble->options.command_line)
 		encode_command_line(out, preamble->options.command_line);
-	else if (recorded->size)
+	else if (recorded->size &&
+		 (feature == PU_FEATURE_TRACING_DATA || !preamble->header->is_from_hiperf))
 		pu_encode_bytes(out, recorded->start, recorded->size);
 	else
-		encode_live_feature(out, preamble->header, feature);
+		encode_new_feature(out, preamble->header, feature);
 }
 
 uint64_t pu_encode_features(struct pu_encoder *out, const struct pu_preamble *preamble,
@@ -181,18 +185,26 @@ static void encode_feature_record(struct pu_encoder *out, const struct pu_preamb
 		out->bytes.count = start;
 		return;
 	}
-	pu_encode_zeros(out, pu_round_to_words(out->bytes.count) - out->bytes.count);
+	pu_encode_padding(out, start);
 	pu_encode_record_end(out, start);
 }
 
-static void encode_tracing_data_record(struct pu_encoder *out, const struct pu_bytes *data)
+/* The data follows the record, which has only its size. */
+static void encode_tracing_data_record(struct pu_encoder *out, const struct pu_preamble *preamble)
 {
-	size_t start = pu_encode_record(out, PU_RECORD_TRACING_DATA, 0);
+	struct pu_encoder data = { .swap = out->swap };
 
-	pu_encode_u32(out, pu_round_to_words(data->size));
-	pu_encode_record_end(out, start);
-	pu_encode_bytes(out, data->start, data->size);
-	pu_encode_zeros(out, pu_round_to_words(data->size) - data->size);
+	encode_feature(&data, preamble, PU_FEATURE_TRACING_DATA);
+	pu_encode_padding(&data, 0);
+	if (data.bytes.count) {
+		size_t start = pu_encode_record(out, PU_RECORD_TRACING_DATA, 0);
+
+		pu_encode_u32(out, data.bytes.count);
+		pu_encode_record_end(out, start);
+		pu_encode_bytes(out, data.bytes.items, data.bytes.count);
+	}
+	out->failed |= data.failed;
+	pu_array_free(&data.bytes);
 }
 
 static void encode_pipe_preamble(struct pu_encoder *out, const struct pu_preamble *preamble)
@@ -210,8 +222,7 @@ static void encode_pipe_preamble(struct pu_encoder *out, const struct pu_preambl
 	}
 	for (unsigned feature = PU_FEATURE_HOSTNAME; feature < PU_FEATURES_OF_PERF_6_1; feature++)
 		encode_feature_record(out, preamble, feature);
-	if (header->features[PU_FEATURE_TRACING_DATA].size)
-		encode_tracing_data_record(out, &header->features[PU_FEATURE_TRACING_DATA]);
+	encode_tracing_data_record(out, preamble);
 }
 
 static void encode_file_preamble(struct pu_encoder *out, const struct pu_preamble *preamble)

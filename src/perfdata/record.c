@@ -55,6 +55,16 @@ size_t pu_record_field_offset(const struct pu_record *record, uint64_t field)
 	return found ? found - record->bytes : 0;
 }
 
+size_t pu_record_trailer_size(const struct pu_record *record)
+{
+	uint64_t fields = record->event->attr.sample_type & (AFTER_TID | PERF_SAMPLE_TID);
+
+	if (record->type == PERF_RECORD_SAMPLE || !has_sample_fields(record))
+		return 0;
+	return PU_MIN(pu_popcount(fields) * sizeof(uint64_t),
+		      (size_t)record->size - PU_RECORD_HEADER_SIZE);
+}
+
 /* All events keep their id in the same place, so the first one's layout finds it. */
 static bool find_event(const struct pu_header *header, struct pu_record *record)
 {

@@ -30,6 +30,9 @@ bool pu_record_parse(const struct pu_header *header, const uint8_t *bytes,
 /* Of PERF_SAMPLE_IDENTIFIER, _TIME, _ID or _PERIOD. Returns 0 if the record lacks the field. */
 size_t pu_record_field_offset(const struct pu_record *record, uint64_t field);
 
+/* The size of the fields that end a record other than a sample. */
+size_t pu_record_trailer_size(const struct pu_record *record);
+
 static inline struct pu_cursor pu_record_body(const struct pu_header *header,
 					      const struct pu_record *record)
 {

@@ -8,8 +8,8 @@
 void pu_rewrite_attr(struct perf_event_attr *attr, const struct pu_writer_options *options);
 
 /*
- * Appends a sample record. `sample` may be NULL. Returns
- * false, and appends nothing, if the record is malformed or has no room for a call chain.
+ * Appends a sample record. `sample` may be NULL. Returns false, and appends nothing, if the record
+ * is malformed or has no room for a call chain.
  */
 bool pu_rewrite_sample(struct pu_encoder *out, const struct pu_header *header,
 		       const struct pu_record *record, const struct pu_sample *sample,

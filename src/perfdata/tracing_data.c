@@ -1,7 +1,10 @@
 #include "perfdata/tracing_data.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
+
+#define MAGIC "\027\010Dtracing"
 
 enum { MAX_NAME_SIZE = 256 };
 
@@ -21,7 +24,7 @@ void pu_tracing_data_open(const struct pu_header *header, struct pu_tracing_data
 
 	*data = (struct pu_tracing_data){ .system = "ftrace" };
 	*rest = pu_cursor_over(feature->start, feature->size, false);
-	take_text(rest, "\027\010Dtracing");
+	take_text(rest, MAGIC);
 	pu_cursor_string(rest); /* The version. */
 	data->is_big_endian = pu_cursor_u8(rest);
 	rest->swap = data->is_big_endian != PU_HOST_IS_BIG_ENDIAN;
@@ -111,4 +114,46 @@ bool pu_tracing_data_name_events(struct pu_header *header)
 	}
 	pu_map_free(&name_by_id);
 	return ok;
+}
+
+static void encode_sized(struct pu_encoder *out, const char *text)
+{
+	pu_encode_u64(out, strlen(text));
+	pu_encode_bytes(out, text, strlen(text));
+}
+
+static void encode_empty_format(struct pu_encoder *out, uint64_t id)
+{
+	char text[256];
+
+	snprintf(text, sizeof(text),
+		 "name: unknown\nID: %" PRIu64 "\nformat:\n"
+		 "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+		 "\n\nprint fmt: \"\"\n",
+		 id);
+	encode_sized(out, text);
+}
+
+void pu_encode_empty_formats(struct pu_encoder *out, const struct pu_header *header)
+{
+	const uint8_t machine[] = { out->swap != PU_HOST_IS_BIG_ENDIAN, sizeof(uint64_t) };
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < header->events.count; i++)
+		count += header->events.items[i]->attr.type == PERF_TYPE_TRACEPOINT;
+	if (!count)
+		return;
+	pu_encode_bytes(out, MAGIC "0.5", sizeof(MAGIC "0.5"));
+	pu_encode_bytes(out, machine, sizeof(machine));
+	pu_encode_u32(out, 4096); /* The page size. */
+	pu_encode_bytes(out, "header_page", sizeof("header_page"));
+	encode_sized(out, "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+			  "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n");
+	pu_encode_bytes(out, "header_event", sizeof("header_event"));
+	encode_sized(out, "");
+	pu_encode_u32(out, count);
+	for (size_t i = 0; i < header->events.count; i++)
+		if (header->events.items[i]->attr.type == PERF_TYPE_TRACEPOINT)
+			encode_empty_format(out, header->events.items[i]->attr.config);
+	pu_encode_zeros(out, 3 * sizeof(uint32_t)); /* No other systems, kallsyms or strings. */
 }

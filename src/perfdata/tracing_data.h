@@ -1,6 +1,7 @@
 /* The tracing data feature: the formats of the recorded tracepoints, as tracefs had them. */
 #pragma once
 
+#include "perfdata/encoder.h"
 #include "perfdata/header.h"
 
 struct pu_tracing_data {
@@ -29,3 +30,9 @@ struct pu_cursor pu_tracing_data_strings(struct pu_tracing_data *data);
 
 /* Gives tracepoint events that have no name their format's. Returns false if memory ran out. */
 PU_MUST_CHECK bool pu_tracing_data_name_events(struct pu_header *header);
+
+/*
+ * perf refuses a recording that has tracepoints but not their formats, as simpleperf and a killed
+ * perf leave them. This gives each a format with no fields, and appends nothing if there are none.
+ */
+void pu_encode_empty_formats(struct pu_encoder *out, const struct pu_header *header);

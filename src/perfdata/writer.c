@@ -175,6 +175,23 @@ static void amend(const struct pu_writer *writer, uint8_t *bytes, const struct p
 	}
 }
 
+/* perf 7 refuses a size that is no multiple of 8, which hiperf and older perf write. */
+static void align_record(struct pu_encoder *out, size_t start, const struct pu_record *record)
+{
+	size_t size = out->bytes.count - start, padding = pu_round_to_words(size) - size;
+	size_t trailer_size;
+	uint8_t *trailer;
+
+	if (pu_likely(!padding) || size + padding > PU_MAX_RECORD_SIZE ||
+	    !pu_encode_room(out, padding))
+		return;
+	trailer_size = pu_record_trailer_size(record);
+	trailer = out->bytes.items + start + size - trailer_size;
+	memmove(trailer + padding, trailer, trailer_size);
+	memset(trailer, 0, padding);
+	pu_encode_record_end(out, start);
+}
+
 enum pu_status pu_writer_add(struct pu_writer *writer, const struct pu_record *record,
 			     const struct pu_sample *sample, struct pu_error *error)
 {
@@ -195,8 +212,10 @@ enum pu_status pu_writer_add(struct pu_writer *writer, const struct pu_record *r
 		return pu_fail(error, PU_ERR_MALFORMED,
 			       "the sample at offset %" PRIu64 " cannot be given a call chain",
 			       record->file_offset);
-	if (!out->failed)
+	if (!out->failed) {
 		amend(writer, out->bytes.items + start, record, sample);
+		align_record(out, start, record);
+	}
 	/* Each flush writes the features anew, which must stay a small part of the work. */
 	if (out->failed || out->bytes.count >= FLUSH_SIZE + 4 * writer->ending.features.bytes.count)
 		return pu_writer_flush(writer, error);

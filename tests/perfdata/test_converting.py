@@ -82,6 +82,21 @@ def test_other_records_and_fields_are_kept(tmp_path, order):
     assert recording.sample(9, event=plain, **state)[8:] in data
 
 
+def test_records_are_aligned_for_perf_7(tmp_path):
+    recording = Recording()
+    odd = recording.side_record(3, recording.pack("II", 7, 7) + b"task\0", 5)
+    (tmp_path / "in").write_bytes(recording.file([odd]))
+    assert recording.comm("task", 5) in convert(tmp_path / "in", tmp_path).read_bytes()
+
+
+def test_perf_reads_a_tracepoint_whose_format_is_lost(tmp_path):
+    recording, records = pd.tracepoint_recording()
+    del recording.features[1]
+    (tmp_path / "in").write_bytes(recording.file(records))
+    converted = convert(tmp_path / "in", tmp_path)
+    assert "test:probe" in support.run(support.need("perf"), "script", "-i", converted).stdout
+
+
 def test_deferred_chains_are_written_joined(tmp_path):
     recording = Recording(Event(flags=(pd.SAMPLE_ID_ALL, pd.DEFER_CALLCHAIN)))
     chain = (pd.KERNEL_CONTEXT, 2**64 - 2**30, pd.DEFERRED_CONTEXT, 55)
