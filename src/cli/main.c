@@ -2,6 +2,7 @@
 #include "cli/signals.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,6 +87,17 @@ static void check_stdout(void)
 	_exit(EXIT_FAILURE);
 }
 
+/*
+ * Else an output file could become descriptor 2, and have warnings written into it. Writes to these
+ * still fail, and a recorded command finds them closed.
+ */
+static void fill_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+			exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
 	struct invocation invocation;
@@ -93,6 +105,7 @@ int main(int argc, char **argv)
 
 	argp_program_version_hook = print_version;
 	argp_err_exit_status = EXIT_USAGE;
+	fill_closed_descriptors();
 	signals_init();
 	atexit(check_stdout);
 	invocation = parse_command(argc, argv);

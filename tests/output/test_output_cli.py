@@ -123,6 +123,14 @@ def test_progress_is_shown_on_a_terminal_and_then_erased(clean):
     assert re.fullmatch(progress + r"perfunwind: \d+ samples, .*\n", text)
 
 
+def test_closed_descriptors(recording, samples):
+    output = recording.path.with_name("closed.folded")
+    recording.run("export", "-o", output, preexec_fn=lambda: os.closerange(0, 3))
+    assert synthetic.parse_folded(output.read_text()) == synthetic.expected_folded(samples)
+    result = recording.run("script", preexec_fn=lambda: os.close(1), status=1)
+    assert "cannot write to standard output" in result.stderr
+
+
 def test_binary_formats_are_not_sent_to_a_terminal(clean):
     assert "give -o FILE" in terminal.run("export", "-i", clean.path, "--format", "pprof")
 
