@@ -357,7 +357,7 @@ enum pu_status pu_space_fork(const struct pu_space *parent, int32_t pid, struct 
 			     struct pu_error *error);
 void pu_space_free(struct pu_space *space);
 
-/* Adds code in place of whatever it overlaps. The file is opened when a stack first needs it. */
+/* Adds code in place of whatever it overlaps. The file is opened now, and read when needed. */
 enum pu_status pu_space_map(struct pu_space *space, const struct pu_mapping *mapping,
 			    struct pu_error *error);
 enum pu_status pu_space_unmap(struct pu_space *space, uint64_t start, uint64_t length,

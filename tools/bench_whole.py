@@ -1,5 +1,6 @@
 """Each tool's share of whole stacks, judged alike: by where its stacks end."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -13,20 +14,24 @@ FRAME = re.compile(r"\t *(\w+) (.*?)(?:\+0x\w+)? \((.*)\)\n")
 ROOT_SYMBOL = re.compile(r"_start|_dl_start_user|_*clone3?")
 
 
-def script_ends(command: Sequence[str]) -> Iterator[tuple[Place | None, bool]]:
-    """Each sample's outermost frame, and whether the names show that to be a thread's first."""
+def script_samples(command: Sequence[str]) -> Iterator[list[str]]:
+    """Each sample's lines: its header, then its frames."""
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, errors="replace"
     ) as process:
-        before = last = ""
-        for line in process.stdout or ():
-            if line != "\n":
-                before, last = last, line
-            elif frame := FRAME.fullmatch(last):
-                is_root = bool(ROOT_SYMBOL.fullmatch(frame[2])) or "__libc_start_main" in before
-                yield (Path(frame[3]).name, int(frame[1], 16) % 4096), is_root
-            else:
-                yield None, False
+        for is_gap, lines in itertools.groupby(process.stdout or (), "\n".__eq__):
+            if not is_gap:
+                yield list(lines)
+
+
+def script_ends(command: Sequence[str]) -> Iterator[tuple[Place | None, bool]]:
+    """Each sample's outermost frame, and whether the names show that to be a thread's first."""
+    for lines in script_samples(command):
+        if frame := FRAME.fullmatch(lines[-1]):
+            is_root = bool(ROOT_SYMBOL.fullmatch(frame[2])) or "__libc_start_main" in lines[-2]
+            yield (Path(frame[3]).name, int(frame[1], 16) % 4096), is_root
+        else:
+            yield None, False
 
 
 def samply_ends(path: Path) -> Iterator[Place | None]:
