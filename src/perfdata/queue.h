@@ -17,8 +17,8 @@ struct pu_run {
 	bool was_compressed;
 };
 
-/* Real recordings have a run for each time that a CPU's buffer was emptied. */
-enum { PU_MAX_RUNS = 1 << 21 };
+/* There is a run for each time that a buffer was emptied; with --overwrite, for each record. */
+enum { PU_MAX_RUNS = 1 << 24 };
 
 /* All zeros is an empty queue. */
 struct pu_queue {

@@ -50,9 +50,9 @@ def seed_from_fixtures():
 
 
 def seed_debug_information():
-    for version in "45":
-        flags = ["-O2", f"-gdwarf-{version}", "-nostdlib", "-static", "-Wl,-z,noseparate-code"]
-        output = f"binary/dwarf{version}"
+    for kind in "-gdwarf-4", "-gdwarf-5", "-gz -fno-asynchronous-unwind-tables":
+        flags = ["-O2", "-g", *kind.split(), "-nostdlib", "-static", "-Wl,-z,noseparate-code"]
+        output = f"binary/calls{kind.split()[0]}"
         subprocess.run(["cc", *flags, "-o", output, FIXTURES / "calls.c"], check=True)
 
 
@@ -77,6 +77,8 @@ def seed_recordings():
         save(f"recording/{name}-83", recording.pipe(recording.compressed(records, 83)))
         save(f"recording/{name}-gzip", gzip.compress(recording.pipe(records), 0, mtime=0))
         save(f"recording/{name}-zstd", pd.stored_zstd(recording.pipe(records)))
+        recording, records = pd.hiperf_recording(order)
+        save(f"recording/{name}-hiperf", recording.file(records))
         recording, records = pd.tracepoint_recording(order=order)
         save(f"recording/{name}-tracepoint", recording.pipe(records))
 

@@ -6,9 +6,9 @@
 
 static void encode_tracing_data(struct pu_encoder *out, const uint8_t *format, size_t size)
 {
-	static const char start[] = "\027\010Dtracing0.6\0\0\10";
+	static const char start[] = "\027\010Dtracing0.6\0\0\10"; /* Little-endian, 64-bit. */
 
-	pu_encode_bytes(out, start, strlen("\027\010Dtracing0.6") + 3);
+	pu_encode_bytes(out, start, sizeof(start) - 1);
 	pu_encode_u32(out, 4096);
 	pu_encode_zeros(out, 2 * (1 + sizeof(uint64_t))); /* The ring buffer's two headers. */
 	pu_encode_u32(out, 1);

@@ -236,3 +236,13 @@ def tracepoint_recording(text=None, order="<", count=5):
     recording = Recording(Event("test:probe", USUAL | RAW, type=2, config=42), order=order)
     recording.add_tracepoint_format("test", text or probe_format(PRINT_FORMATS[0][0]))
     return recording, [recording.sample(1, raw=tracepoint_data(recording, count))]
+
+
+def hiperf_recording(order="<"):
+    """A sample whose chain is in a table. The last node is its own caller."""
+    recording = Recording(order=order)
+    nodes = {5: 1 << 63 | 6 << 40 | USER_CONTEXT % 2**40, 6: 8 << 40 | 0x600, 8: 8 << 40 | 0x800}
+    table = b"".join(recording.pack("IQ", *node) for node in nodes.items())
+    recording.features[197] = recording.pack("4I", 1, 7, 4096, len(nodes)) + table
+    body = recording.sample(1, ())[8:] + recording.words(4 << 23 | 5)
+    return recording, [recording.record(9, body, USER_MODE)]

@@ -190,14 +190,14 @@ def test_off_cpu_samples_of_perf(script, is_embedded):
 
 
 def test_hiperf_table_of_stacks(script):
-    """The second node is its own caller, so only the length in the id ends the chain."""
-    recording = Recording()
-    nodes = {5: 1 << 63 | 6 << 40 | pd.USER_CONTEXT % 2**40, 6: 8 << 40 | 0x600, 8: 8 << 40 | 0x800}
-    table = b"".join(recording.pack("IQ", *node) for node in nodes.items())
-    recording.features[197] = recording.pack("4I", 1, 7, 4096, len(nodes)) + table
-    body = recording.sample(1, ())[8:] + recording.words(4 << 23 | 5)
-    data = recording.file([recording.record(9, body, pd.USER_MODE)])
-    assert chains(script(data).stdout) == [[0x600, 0x800, 0x800]]
+    recording, records = pd.hiperf_recording()
+    assert chains(script(recording.file(records)).stdout) == [[0x600, 0x800, 0x800]]
+
+
+def test_hiperf_list_of_pids_before_the_stack(script):
+    recording = Recording(Event(sample_type=pd.USUAL | pd.REGS_USER | 1 << 31 | pd.STACK_USER))
+    body = recording.sample(1)[8:-8] + recording.words(2, 7, 9, 0)
+    assert chains(script(recording.file([recording.record(9, body)])).stdout) == [[0x1000]]
 
 
 def test_a_live_pipe_is_read_as_it_comes():
