@@ -32,7 +32,8 @@ static bool list_unit(struct pu_dwarf *dwarf, struct pu_cursor *aranges)
 	struct pu_range range = { .value = pu_cursor_uint(&set, offset_size) };
 
 	address_size = pu_cursor_u8(&set);
-	if (version != 2 || address_size != dwarf->elf->word_size || pu_cursor_u8(&set))
+	if (version != 2 || !address_size || address_size != dwarf->elf->word_size ||
+	    pu_cursor_u8(&set))
 		return true;
 	pu_cursor_take(&set, (size_t)(start - set.next) % (2 * address_size)); /* Padding. */
 	while (set.left) {

@@ -82,7 +82,8 @@ def test_running_kernel(tmp_path):
         starts.setdefault(name, set()).add(int(address, 16))
     command = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=4k", "count=5000"]
     samples = script(perf_record(tmp_path / "perf.data", *command))
-    frames = {f for sample in samples for f in sample.frames if f.module == "[kernel.kallsyms]"}
-    if not frames or starts.get("_text", {0}) == {0}:
+    text = range(min(starts.get("_stext", [0])), min(starts.get("_etext", [0])))
+    frames = {frame for sample in samples for frame in sample.frames if frame.address in text}
+    if not frames:
         pytest.skip("the kernel is hidden")
     assert all(frame.address - frame.offset in starts[frame.symbol] for frame in frames)

@@ -60,10 +60,32 @@ def test_stripped_code_is_grouped_by_function(recorded, tmp_path):
     stripped.parent.mkdir(parents=True)
     run(need("strip"), shutil.copy(program, stripped))
     stacks = folded(recording, "--symfs", tmp_path, "--buildid-dir", tmp_path)
-    starts = {name: f"busy+{code.start:#x}" for name, code in functions(program).items()}
-    own = {frame for stack in stacks for frame in stack.split(";") if frame.startswith("busy+")}
-    assert {starts["_ZL3addi"], starts["_ZL8multiplyi"], starts["main"]} <= own
-    assert all(frame in starts.values() for frame in own if frame >= starts["_ZL3addi"])
+    shown = {int(at, 16) for at in re.findall(r";busy\+(0x\w+)", "\n".join(stacks))}
+    for name in ["_ZL3addi", "_ZL8multiplyi", "_ZN4busy4bothEv", "main"]:
+        code = functions(program)[name]
+        assert shown & set(code) == {code.start}
+
+
+KEEP_DEBUG = "objcopy --only-keep-debug --compress-debug-sections busy busy.debug"
+LINK_DEBUG = "objcopy -S --add-gnu-debuglink=busy.debug busy"
+
+
+@pytest.mark.parametrize(
+    "compiler, commands",
+    [
+        ("g++ -gsplit-dwarf", []),
+        ("clang++ -gsplit-dwarf", ["llvm-dwp -e busy -o busy.dwp", "rm busy.dwo"]),
+        ("g++", ["cp busy twin", "dwz -m common -M common busy twin", KEEP_DEBUG, LINK_DEBUG]),
+    ],
+    ids=["dwo", "dwp", "dwz, compressed"],
+)
+def test_dwarf_in_other_files(tmp_path, compiler, commands):
+    compile_and_link = [f"{compiler} -O1 -g -c busy.cc", "g++ busy.o -o busy"]
+    shutil.copy(SOURCES / "busy.cc", tmp_path)
+    for tool, *arguments in map(str.split, compile_and_link + commands):
+        run(need(tool), *arguments, cwd=tmp_path)
+    stacks = below_main(perf_record(tmp_path / "perf.data", tmp_path / "busy"))
+    assert any(stack.startswith("busy::both();busy::first();add") for stack in stacks)
 
 
 def test_symbols_are_perfs_but_for_aliases(recorded):
