@@ -29,7 +29,7 @@ static bool bound(struct tep_print_arg *argument)
 	struct tep_print_arg *value = malloc(sizeof(*value)), *mask = malloc(sizeof(*mask));
 	char *number = strdup(LENGTH_MASK), *operation = strdup("&");
 
-	if (!value || !mask || !number || !operation || !tame(argument)) {
+	if (!argument || !value || !mask || !number || !operation || !tame(argument)) {
 		free(value);
 		free(mask);
 		free(number);

@@ -4,12 +4,13 @@ import collections
 import lzma
 import re
 
-import perfdata as pd
 import pytest
 import support
-from perfdata import Event, Recording
 from support import perfunwind
 from texts import chains
+
+import perfdata as pd
+from perfdata import Event, Recording
 
 
 def convert(source, folder, *options):

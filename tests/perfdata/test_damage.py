@@ -7,11 +7,12 @@ import signal
 import subprocess
 import time
 
-import perfdata as pd
 import pytest
 import support
-from perfdata import Event, Recording
 from texts import is_sanitized, microseconds
+
+import perfdata as pd
+from perfdata import Event, Recording
 
 RECORDING = Recording(Event("my-event"))
 SAMPLES = [RECORDING.sample(1000 * number) for number in range(1, 10)]

@@ -7,11 +7,12 @@ import random
 import re
 import subprocess
 
-import perfdata as pd
 import pytest
 import support
-from perfdata import Event, Recording
 from texts import chains, is_sanitized, microseconds
+
+import perfdata as pd
+from perfdata import Event, Recording
 
 ORDERS = pytest.mark.parametrize("order", "<>", ids=["little", "big"])
 

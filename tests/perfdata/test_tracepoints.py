@@ -1,8 +1,9 @@
 """A tracepoint's line has its name and its fields, whatever the recording says of its format."""
 
-import perfdata as pd
 import pytest
 import support
+
+import perfdata as pd
 
 PLAIN = "count=5 path=abc site=0x8 bytes=ARRAY[01, 02, 03, 04]"
 
