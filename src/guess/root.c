@@ -8,10 +8,10 @@ enum { MAX_ENTRY_INSTRUCTIONS = 48, MAX_STEPS_TO_THREAD = 12 };
 static bool resumes_at(const struct pu_code *code, const struct pu_code_pattern *patterns)
 {
 	uint8_t bytes[sizeof(patterns->bytes)];
+	uint64_t resume = pu_code_plain(code, code->resume);
 
 	return patterns &&
-	       pu_patterns_match(patterns, bytes,
-				 pu_code_read(code, code->resume, bytes, sizeof(bytes)));
+	       pu_patterns_match(patterns, bytes, pu_code_read(code, resume, bytes, sizeof(bytes)));
 }
 
 /* makecontext() gives its function a return address that follows no call. */

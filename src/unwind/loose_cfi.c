@@ -38,6 +38,19 @@ static void include_return_slot(struct pu_row *row, const struct pu_arch *arch)
 			rule->offset -= missing;
 }
 
+/*
+ * Nor does one keep it in a frame pointer that it has not saved. That is how glibc marks the start
+ * of a context on riscv64, where makecontext() has cleared the register.
+ */
+static void mark_root(struct pu_row *row, const struct pu_arch *arch)
+{
+	struct pu_rule *rule = row->rules;
+
+	if (row->rule_count == 1 && rule->column == row->return_column &&
+	    rule->kind == PU_RULE_REGISTER && rule->base == arch->fp_column)
+		rule->kind = PU_RULE_UNDEFINED;
+}
+
 struct cfi {
 	struct pu_table *table;
 	const struct pu_arch *arch;
@@ -52,35 +65,49 @@ static bool find_call_row(const void *table, uint64_t vaddr, struct pu_row *row)
 	    !pu_function_row(&function, cfi->arch, vaddr, row))
 		return false;
 	include_return_slot(row, cfi->arch);
+	mark_root(row, cfi->arch);
+	return true;
+}
+
+static bool may_not_hold(const struct cfi *cfi, const struct pu_function *function,
+			 struct pu_step step)
+{
+	return cfi->arch->cfi_trust == PU_CFI_MAY_NOT_HOLD || step.return_offset > 0 ||
+	       omits_epilogues(cfi->table, function);
+}
+
+static bool correct_between_calls(struct pu_guesser *guesser, const struct pu_stance *stance,
+				  const struct cfi *cfi, struct pu_step by_table,
+				  struct pu_row *row)
+{
+	const struct pu_call_rows calls = { find_call_row, cfi };
+	struct pu_step by_code;
+	struct pu_row read;
+
+	if (!pu_guess_row_between_calls(guesser, stance, &calls, &read))
+		return false;
+	by_code = pu_step_compile(&read, cfi->arch, PU_METHOD_CFI);
+	if (by_code.kind != PU_STEP_FULL && memcmp(&by_code, &by_table, sizeof(by_code)) == 0)
+		return false;
+	memcpy(row, &read, pu_row_size(&read));
 	return true;
 }
 
 bool pu_correct_loose_cfi(struct pu_guesser *guesser, const struct pu_stance *stance,
 			  struct pu_table *table, struct pu_row *row, enum pu_method *method)
 {
-	const struct pu_arch *arch = stance->arch;
-	const struct pu_call_rows calls = { find_call_row, &(struct cfi){ table, arch } };
+	const struct cfi cfi = { table, stance->arch };
 	uint64_t vaddr = stance->place->location.elf_vaddr;
-	struct pu_step by_table, by_code;
 	struct pu_function function;
-	struct pu_row read;
+	struct pu_step step;
 
-	if (arch->cfi_trust == PU_CFI_HOLDS || !pu_table_find(table, vaddr, &function, &by_table) ||
-	    by_table.kind == PU_STEP_STOP || by_table.kind == PU_STEP_PLT ||
-	    by_table.flags & PU_STEP_SIGNAL)
+	if (cfi.arch->cfi_trust == PU_CFI_HOLDS || !pu_table_find(table, vaddr, &function, &step) ||
+	    step.kind == PU_STEP_STOP || step.kind == PU_STEP_PLT || step.flags & PU_STEP_SIGNAL)
 		return false;
-	if (stance->is_call) {
-		*method = PU_METHOD_CFI;
-		return by_table.return_offset > 0 && find_call_row(calls.table, vaddr, row);
-	}
-	if ((arch->cfi_trust == PU_CFI_HOLDS_IF_IT_HAS_EPILOGUES &&
-	     !omits_epilogues(table, &function)) ||
-	    !pu_guess_row_between_calls(guesser, stance, &calls, &read))
-		return false;
-	by_code = pu_step_compile(&read, arch, PU_METHOD_CFI);
-	if (by_code.kind != PU_STEP_FULL && memcmp(&by_code, &by_table, sizeof(by_code)) == 0)
-		return false;
-	memcpy(row, &read, pu_row_size(&read));
-	*method = PU_METHOD_INSTRUCTIONS;
-	return true;
+	*method = stance->is_call ? PU_METHOD_CFI : PU_METHOD_INSTRUCTIONS;
+	if (stance->is_call)
+		return (step.kind == PU_STEP_FULL || step.return_offset > 0) &&
+		       find_call_row(&cfi, vaddr, row);
+	return may_not_hold(&cfi, &function, step) &&
+	       correct_between_calls(guesser, stance, &cfi, step, row);
 }

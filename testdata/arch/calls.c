@@ -115,13 +115,92 @@ FRAME void signal_calls(void)
 	}
 }
 
-/* The stack holds argc, then argv. The arguments are the command to run next, if any. */
+/* A chain as deep as a real program's, for the benchmark. */
+FRAME void level_0(void)
+{
+	spin(100000);
+}
+
+#define LEVEL(number, below) \
+	FRAME void level_##number(void) \
+	{ \
+		level_##below(); \
+	}
+
+LEVEL(1, 0)
+LEVEL(2, 1)
+LEVEL(3, 2)
+LEVEL(4, 3)
+LEVEL(5, 4)
+LEVEL(6, 5)
+LEVEL(7, 6)
+LEVEL(8, 7)
+LEVEL(9, 8)
+LEVEL(10, 9)
+LEVEL(11, 10)
+LEVEL(12, 11)
+LEVEL(13, 12)
+LEVEL(14, 13)
+LEVEL(15, 14)
+LEVEL(16, 15)
+LEVEL(17, 16)
+LEVEL(18, 17)
+LEVEL(19, 18)
+LEVEL(20, 19)
+
+FRAME void bind_work(void)
+{
+	spin(8);
+}
+
+FRAME void lazy_calls(void)
+{
+#ifdef __aarch64__
+	for (unsigned i = 0; i < 10000; i++)
+		unbound_stub();
+#endif
+}
+
+/* The first stack holds argc, then argv. The arguments are the command to run next, if any. */
+static const long *first_stack;
+_Alignas(16) char other_stack[1024];
+
+FRAME void thread_main(void)
+{
+	spin(50000);
+	if (first_stack[0] > 1)
+		system_call(EXECVE, first_stack[2], (long)&first_stack[2], 0, 0);
+	system_call(EXIT, first_stack[0] > 1, 0, 0, 0);
+}
+
+static INLINE void finish(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	thread_main();
+#else
+	start_thread(other_stack + sizeof(other_stack));
+#endif
+}
+
+FRAME void context_main(void)
+{
+	spin(50000);
+	finish();
+}
+
+/* It never returns, so only its prologue shows its frame. */
 FRAME void run(const long *stack)
 {
+	first_stack = stack;
 	short_calls();
 	sized_calls();
 	signal_calls();
-	if (stack[0] > 1)
-		system_call(EXECVE, stack[2], (long)&stack[2], 0, 0);
-	system_call(EXIT, stack[0] > 1, 0, 0, 0);
+	lazy_calls();
+	level_20();
+#if defined(__x86_64__) || defined(__i386__)
+	finish();
+#else
+	start_context(other_stack + sizeof(other_stack));
+#endif
+	__builtin_debugtrap(); /* Told that it is the end, clang would not save the link. */
 }

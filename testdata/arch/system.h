@@ -39,6 +39,17 @@ enum { EXECVE = 221, EXIT = 93, GETPID = 172, KILL = 129, SIGACTION = 134 };
 FUNCTION(_start, "mov x29, #0; mov x0, sp; bl run; brk #0");
 RESTORER(restore_info, "mov x8, #139; svc #0");
 #define restore_plain restore_info
+FUNCTION(start_thread, "mov sp, x0; bl thread_main; mov x8, #93; svc #0");
+FUNCTION(start_context, "mov sp, x0; adr x30, 1f; b context_main; nop; 1: nop; mov x0, x19");
+/* A PLT's header and glibc's lazy binder, whose CFI misses the two words that the header pushes. */
+FUNCTION(unbound_stub, "stp x16, x30, [sp, #-16]!; b binder");
+FUNCTION(binder, ".cfi_startproc; .cfi_rel_offset x30, 8\n"
+		 "stp x0, x1, [sp, #-16]!; .cfi_adjust_cfa_offset 16\n"
+		 "bl bind_work; adr x16, 1f\n"
+		 "ldp x0, x1, [sp], #16; .cfi_adjust_cfa_offset -16\n"
+		 "ldp x17, x30, [sp], #16; .cfi_adjust_cfa_offset -16\n"
+		 "br x16; 1: bti c; ret; .cfi_endproc");
+void unbound_stub(void);
 #elif defined(__arm__)
 enum { EXECVE = 11, EXIT = 1, GETPID = 20, KILL = 37, SIGACTION = 174 };
 /* r7 may be the frame pointer, which the compiler will not lend. */
@@ -48,6 +59,9 @@ enum { EXECVE = 11, EXIT = 1, GETPID = 20, KILL = 37, SIGACTION = 174 };
 FUNCTION(_start, "mov fp, #0; mov r0, sp; bl run; udf #0");
 RESTORER(restore_plain, "mov r7, #119; svc #0");
 RESTORER(restore_info, "mov r7, #173; svc #0");
+FUNCTION(start_thread, "mov sp, r0; bl thread_main; mov r7, #1; svc #0");
+FUNCTION(start_context,
+	 "mov sp, r0; adr lr, 1f; b context_main; .p2align 2; .word 0; 1: .word 0xe1b00004");
 /* The personality routines that EXIDX entries refer to. Nothing is thrown. */
 FUNCTION(__aeabi_unwind_cpp_pr0, "udf #0");
 FUNCTION(__aeabi_unwind_cpp_pr1, "udf #0");
@@ -56,7 +70,14 @@ enum { EXECVE = 221, EXIT = 93, GETPID = 172, KILL = 129, SIGACTION = 134 };
 #define REGISTERS(use) use("a0", "a7", "a0", "a1", "a2", "a3")
 #define TRAP "ecall"
 FUNCTION(_start, "li s0, 0; mv a0, sp; call run; unimp");
+FUNCTION(start_thread, "mv sp, a0; call thread_main; li a7, 93; ecall");
+FUNCTION(start_context, ".cfi_startproc; .cfi_register ra, s0\n"
+			"mv sp, a0; li s0, 0; call context_main; unimp; .cfi_endproc");
 #endif
+
+/* Each runs its function on the given stack, under a first frame like that of a C library's. */
+void start_thread(void *stack);
+void start_context(void *stack);
 
 #ifndef CLOBBERED
 #define CLOBBERED "memory"

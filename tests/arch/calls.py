@@ -21,7 +21,16 @@ CALLERS = {
     "info_victim": "signal_calls",
     "plain_work": "plain_handler",
     "info_work": "info_handler",
+    "lazy_calls": "run",
+    "unbound_stub": "lazy_calls",
+    "binder": "lazy_calls",
+    "bind_work": "binder",
+    **{f"level_{number}": f"level_{number + 1}" for number in range(20)},
+    "level_20": "run",
+    "thread_main": "start_thread",
+    "context_main": "start_context",
 }
+ROOTS = {"_start", "start_thread", "start_context"}
 
 
 def stack_from(function):
@@ -48,7 +57,9 @@ def judge(sample):
         stacks = [[TRAMPOLINE, *stack_from(victim)] for victim in ("plain_victim", "info_victim")]
     else:
         stacks = [stack_from(found[0])]
-    if found in stacks and found[-1] == "_start":
+    if found[0] == "thread_main":
+        stacks.append(["thread_main", *stack_from("run")])  # On x86.
+    if found in stacks and found[-1] in ROOTS:
         return "right"
     return f"wrong: {' < '.join(found)} at +{sample.frames[0].offset:#x}"
 

@@ -2,7 +2,9 @@
 #include "arch/arch.h"
 #include "base/compiler.h"
 #include "unit.h"
+#include "unwind/registers.h"
 
+#include <dwarf.h>
 #include <linux/perf_event.h>
 
 static const struct pu_arch *of_task(const char *name, uint64_t abi)
@@ -74,6 +76,50 @@ TEST(signatures_are_stripped_at_every_width)
 	assert_int_equal(0xb6f01235 & pu_arch_return_address_mask(&pu_arch_arm, 0), 0xb6f01234);
 }
 
+/* As GCC describes a frame with two vectors: CFA = sp + 16 * vg + 16. */
+static enum pu_stop unwind_scalable_frame(uint64_t perf_mask, uint64_t *caller)
+{
+	enum { LR = 30, SP, PC, VG = 46, VECTOR_WORDS = 4 };
+	static const uint8_t cfa[] = { DW_OP_breg31, 16,	DW_OP_bregx, VG, 0,
+				       DW_OP_lit16,  DW_OP_mul, DW_OP_plus };
+	const struct pu_row row = {
+		.cfa = { .kind = PU_RULE_EXPRESSION,
+			 .expression = cfa,
+			 .expression_size = sizeof(cfa) },
+		.return_column = LR,
+		.rule_count = 1,
+		.rules = { { .kind = PU_RULE_AT_CFA, .column = LR, .offset = -8 } },
+	};
+	const uint64_t sampled[] = { [SP] = 0x7000, [PC] = 0x1000, VECTOR_WORDS };
+	const uint64_t stack[] = { [2 * VECTOR_WORDS + 1] = 0x2000 };
+	struct pu_register_map map;
+	struct pu_thread thread = {
+		.map = &map,
+		.registers = (const uint8_t *)sampled,
+		.stack = { .bytes = (const uint8_t *)stack,
+			   .start = sampled[SP],
+			   .size = sizeof(stack),
+			   .word_size = 8 },
+		.return_address_mask = UINT64_MAX,
+	};
+	struct pu_registers registers;
+	enum pu_stop why = PU_STOP_WHOLE;
+
+	pu_register_map_init(&map, &pu_arch_aarch64, perf_mask);
+	pu_registers_init(&registers, &thread);
+	*caller = pu_registers_unwind(&registers, &thread, &row, &why) ? registers.values[PC] : 0;
+	return why;
+}
+
+TEST(a_scalable_frame_needs_the_vector_length)
+{
+	uint64_t mask = pu_arch_aarch64.record_mask, caller;
+
+	assert_int_equal(unwind_scalable_frame(mask, &caller), PU_STOP_REGISTER_MISSING);
+	unwind_scalable_frame(mask | pu_arch_aarch64.optional_record_mask, &caller);
+	assert_int_equal(caller, 0x2000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -81,6 +127,7 @@ int main(void)
 		cmocka_unit_test(registers_are_found_under_any_mask),
 		cmocka_unit_test(what_record_asks_for_is_enough),
 		cmocka_unit_test(signatures_are_stripped_at_every_width),
+		cmocka_unit_test(a_scalable_frame_needs_the_vector_length),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

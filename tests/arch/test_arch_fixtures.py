@@ -1,8 +1,10 @@
 """Recordings of testdata/arch/calls.c, made under each architecture's kernel."""
 
+import json
+
 import calls
 import pytest
-from support import TESTDATA, parse_script, perfunwind, run, script
+from support import TESTDATA, need, parse_script, perfunwind, run, script
 
 PROGRAMS = {
     "amd64": {"x86_64", "i386", "i386-bare"},
@@ -32,26 +34,70 @@ def rename_arch(recording, machine, name):
 
 @pytest.mark.parametrize("machine", PROGRAMS)
 def test_every_stack_is_right(machine, tmp_path):
-    seen = calls.check(script(unpack(machine, tmp_path), *options(tmp_path)))
+    recording = unpack(machine, tmp_path)
+    samples = script(recording, *options(tmp_path))
+    seen = calls.check(samples)
     assert seen.keys() == PROGRAMS[machine]
     for functions in seen.values():
-        assert functions >= {"short_leaf", "sized_leaf", "plain_work", "info_work"}
+        assert functions >= {"short_leaf", "large_frame", "plain_work", "info_work", "thread_main"}
+    assert script(recording, *options(tmp_path), "--full-cfi-only") == samples
+
+
+@pytest.mark.parametrize("machine", PROGRAMS)
+def test_only_a_missing_vdso_ends_a_stack_early(machine, tmp_path):
+    recording = unpack(machine, tmp_path)
+    report = json.loads(perfunwind("explain", "--json", "-i", recording, *options(tmp_path)).stdout)
+    assert {file["file"] for why in report["reasons"] for file in why["files"]} <= {"[vdso]"}
+    assert report["whole"] > 0.99 * report["samples"]
+
+
+@pytest.mark.parametrize("machine", ["arm64", "armhf", "riscv64"])
+def test_stripped_programs_have_the_same_stacks(machine, tmp_path):
+    recording = unpack(machine, tmp_path)
+    named = script(recording, *options(tmp_path))
+    run(need("llvm-strip"), *(tmp_path / "bin").iterdir())
+    stripped = script(recording, *options(tmp_path))
+
+    assert not any("run" in sample.chain for sample in stripped)
+    for expected, found in zip(named, stripped, strict=True):
+        assert [f.address for f in found.frames] == [f.address for f in expected.frames], expected
 
 
 @pytest.mark.parametrize(
     ("machine", "alias"),
-    [("amd64", "i686"), ("amd64", "x86"), ("arm64", "armv8l"), ("armhf", "arm64"), ("arm64", "")],
+    [
+        ("amd64", "i686"),
+        ("amd64", "x86"),
+        ("arm64", "armv8l"),
+        ("armhf", "arm64"),
+        ("arm64", ""),
+        ("armhf", "unheard-of"),
+        ("arm64", "x86_64"),
+        ("riscv64", "x86_64"),
+    ],
 )
 def test_the_name_in_the_header_is_only_a_hint(machine, alias, tmp_path):
     recording = unpack(machine, tmp_path)
     rename_arch(recording, machine, alias)
-    assert calls.check(script(recording, *options(tmp_path))).keys() == PROGRAMS[machine]
+    result = perfunwind("script", "-i", recording, *options(tmp_path))
+    assert calls.check(parse_script(result.stdout)).keys() == PROGRAMS[machine]
+    assert "cannot unwind" not in result.stderr
 
 
 def test_the_option_names_the_architecture(tmp_path):
     recording = unpack("riscv64", tmp_path)
-    rename_arch(recording, "riscv64", "unheard-of")
+    rename_arch(recording, "riscv64", "aarch64")
     calls.check(script(recording, *options(tmp_path), "--arch", "riscv64"))
+    refusal = perfunwind("script", "-i", recording, "--arch", "vax", status=None)
+    assert refusal.returncode and "'vax'" in refusal.stderr and "riscv64" in refusal.stderr
+
+
+def test_with_no_name_and_no_files_the_message_asks_for_the_option(tmp_path):
+    recording = unpack("riscv64", tmp_path)
+    rename_arch(recording, "riscv64", "")
+    result = perfunwind("script", "-i", recording)
+    assert {len(sample.frames) for sample in parse_script(result.stdout)} == {1}
+    assert result.stderr.count("(see --arch)") == 1
 
 
 def test_another_architecture_gives_leaves_and_a_message(tmp_path):
