@@ -4,6 +4,7 @@
 #include "guess/analyses.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct pu_guesser {
 	struct pu_disassembler disassembler;
@@ -112,13 +113,36 @@ static bool read_jit_code(struct pu_explorer *explorer, const struct pu_code *co
 	return pu_read_to_return(explorer, code, finding) == PU_FOUND;
 }
 
+/*
+ * V8 checks for deoptimization before it makes a frame, and has reserved no slot by the end of this
+ * stretch. So the word on top of the stack is the return address, or else plainly no code address.
+ */
+static bool can_precede_frame(const struct pu_code *code)
+{
+	enum { V8_PROLOGUE_SIZE = 20 };
+	const struct pu_jit_code *jit = code->jit;
+
+	if (!jit || code->is_call)
+		return false;
+	return code->resume == jit->start ||
+	       (code->resume - jit->start <= V8_PROLOGUE_SIZE && pu_call_push_size(code->arch) &&
+		strncmp(jit->name, "JS:", 3) == 0);
+}
+
 /* Runtimes keep a frame pointer for profilers, and all that is known may be where code starts. */
 static void assume_jit_frame(const struct pu_code *code, struct pu_finding *finding)
 {
-	if (code->jit && code->resume == code->jit->start)
+	if (can_precede_frame(code))
 		pu_finding_by_depth(finding, code->arch, 0);
 	else
 		pu_finding_by_frame_pointer(finding, code->arch);
+}
+
+static bool write_row(struct pu_guesser *guesser, const struct pu_finding *finding,
+		      const struct pu_arch *arch, struct pu_row *row)
+{
+	return pu_finding_to_row(finding, arch, guesser->expressions, row) ||
+	       pu_out_of_memory(guesser->disassembler.context);
 }
 
 static bool find_frame(struct pu_guesser *guesser, const struct pu_stance *stance,
@@ -146,8 +170,7 @@ bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, st
 		return false;
 	*method = is_by_frame_pointer(&finding, stance->arch) ? PU_METHOD_FRAME_POINTER :
 								PU_METHOD_INSTRUCTIONS;
-	return pu_finding_to_row(&finding, stance->arch, guesser->expressions, row) ||
-	       pu_out_of_memory(guesser->disassembler.context);
+	return write_row(guesser, &finding, stance->arch, row);
 }
 
 bool pu_guess_row_between_calls(struct pu_guesser *guesser, const struct pu_stance *stance,
@@ -159,8 +182,7 @@ bool pu_guess_row_between_calls(struct pu_guesser *guesser, const struct pu_stan
 
 	while (pu_code_next_set(&code, &sets))
 		if (pu_read_to_call(&guesser->explorer, &code, calls, &finding))
-			return pu_finding_to_row(&finding, code.arch, guesser->expressions, row) ||
-			       pu_out_of_memory(guesser->disassembler.context);
+			return write_row(guesser, &finding, code.arch, row);
 	return false;
 }
 
@@ -168,11 +190,15 @@ bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *sta
 			 struct pu_row *row)
 {
 	uint64_t entry = stance->place->location.function_vaddr;
+	struct pu_finding finding;
 	enum pu_method method;
 	struct pu_code code;
 
-	if (!open_code(guesser, stance, &code))
-		return false;
+	if (!open_code(guesser, stance, &code)) {
+		pu_finding_by_frame_pointer(&finding, stance->arch);
+		return !has_table && can_precede_frame(&code) &&
+		       write_row(guesser, &finding, stance->arch, row);
+	}
 	if (has_table ? pu_can_end_thread(&code, entry) :
 			pu_can_start_thread(&guesser->explorer, &code)) {
 		*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };

@@ -47,10 +47,10 @@ bool pu_guess_row_between_calls(struct pu_guesser *guesser, const struct pu_stan
 				const struct pu_call_rows *calls, struct pu_row *row);
 
 /*
- * For a frame whose row has failed a sample, as its table is wrong or needs what lies below the
- * stack pointer: a row from the code alone, to be confirmed like any guess. Where a failure shows
- * that the thread is new or exiting, it is the row of a first frame. The location must have its
- * function_vaddr.
+ * For a frame whose row has failed a sample: another, to be confirmed like any guess. In place of a
+ * table that is wrong, or needs what lies below the stack pointer, it comes from the code. With no
+ * table it is by the frame pointer. Where the failure shows that the thread is new or exiting, it
+ * is the row of a first frame. The location must have its function_vaddr.
  */
 bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
 			 struct pu_row *row);

@@ -60,6 +60,18 @@ static bool was_popped(const struct frame *frame, const struct pu_rule *rule, en
 	       rule->column != arch->pc_column && rule->column != arch->sp_column;
 }
 
+/*
+ * In a function that realigns its stack, gcc says that the frame pointer is saved where it points,
+ * and goes on saying so after `leave`. By then it points into the caller's frame.
+ */
+static bool was_left(const struct frame *frame, const struct pu_rule *rule, uint64_t slot)
+{
+	return frame->cfa && slot >= *frame->cfa && rule->kind == PU_RULE_AT_EXPRESSION &&
+	       rule->column == frame->thread->map->arch->fp_column &&
+	       frame->registers->known & PU_BIT(rule->column) &&
+	       slot == frame->registers->values[rule->column];
+}
+
 static bool evaluate(const struct frame *frame, const struct pu_rule *rule, uint64_t *value,
 		     enum pu_stop *why)
 {
@@ -68,7 +80,7 @@ static bool evaluate(const struct frame *frame, const struct pu_rule *rule, uint
 	if (!locate(frame, rule, value, why))
 		return false;
 	*value = pu_wrap(*value, stack->word_size);
-	if (!pu_rule_loads(rule))
+	if (!pu_rule_loads(rule) || was_left(frame, rule, *value))
 		return true;
 	return pu_stack_read(stack, *value, stack->word_size, value, why) ||
 	       (was_popped(frame, rule, *why) &&

@@ -183,7 +183,7 @@ static const struct pu_trace *find_caller(struct walk *walk, const struct pu_fra
 	return NULL;
 }
 
-/* A table that runs out of stack is not at fault. Without one, the thread may be new. */
+/* A table that runs out of stack is not at fault. Without one, only a leaf has a second row. */
 static bool deserves_second_guess(const struct walk *walk, const struct pu_site *site)
 {
 	if (walk->has_second_guessed || site->step.kind == PU_STEP_STOP ||
@@ -232,7 +232,8 @@ static PU_NOINLINE const struct pu_trace *add_caller(struct walk *walk, struct p
 	if (take_step(walk, step, walk->frame, at))
 		trace = find_caller(walk, walk->frame, at->pc, step.flags);
 	if (!trace) {
-		step.method = PU_METHOD_INSTRUCTIONS;
+		step.method = step.method == PU_METHOD_CFI ? PU_METHOD_INSTRUCTIONS :
+							     PU_METHOD_FRAME_POINTER;
 		trace = take_second_guess(walk, walk->frame, at);
 	}
 	if (trace && walk->frame == walk->last)

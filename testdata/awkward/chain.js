@@ -1,4 +1,7 @@
-// A known call chain in JIT code. Run it with --no-turbo-inlining.
+// Known call chains in JIT code. Run it with --no-turbo-inlining.
+function tiny(n) {
+  return n >> 1;
+}
 function inner(n) {
   let sum = 0;
   for (let i = 0; i < n; i++) sum = (sum + (i ^ sum)) | 0;
@@ -10,4 +13,9 @@ function middle(n) {
 function outer(n) {
   return middle(n) + 1;
 }
-for (let i = 0; i < 20000; i++) outer(5000);
+function caller(n) {
+  let sum = 0;
+  for (let i = 0; i < n; i++) sum ^= tiny(i);
+  return sum;
+}
+for (let i = 0; i < 20000; i++) outer(5000) + caller(1000);
