@@ -12,14 +12,15 @@ struct pu_build_id pu_binary_build_id(struct pu_binary *binary)
 	struct pu_entry *entry = pu_entry_of(binary);
 	struct pu_build_id id;
 
+	if (entry->identity.kind != PU_MODULE_FILE)
+		pu_binary_elf(binary);
+	if (entry->search.done)
+		return entry->build_id;
 	/* A search would keep the file's headers for good, and most files are never sampled. */
 	pthread_mutex_lock(&entry->catalog->lock);
 	id = entry->held ? entry->held->build_id : entry->identity.build_id;
 	pthread_mutex_unlock(&entry->catalog->lock);
-	if (id.size || entry->identity.kind == PU_MODULE_FILE)
-		return id;
-	pu_binary_elf(binary);
-	return entry->build_id;
+	return id;
 }
 
 const char *pu_binary_listed_path(struct pu_binary *binary)

@@ -1,6 +1,7 @@
 /*
  * Spends 20 ms of CPU time in main > OUTER > INNER: in its own code, with "vdso" in the vdso, or
- * with "kernel" in system calls. Builds with other names have their code at the same addresses.
+ * with "kernel" in system calls. "delete" first removes its file, and "stop" only sleeps. Builds
+ * with other names have their code at the same addresses.
  */
 #include <string.h>
 #include <sys/syscall.h>
@@ -33,6 +34,8 @@ __attribute__((noinline)) static void OUTER(const char *mode)
 
 int main(int argc, char **argv)
 {
+	if (argc > 1 && strcmp(argv[1], "stop") == 0)
+		return sleep(100);
 	if (argc > 1 && strcmp(argv[1], "delete") == 0)
 		unlink(argv[0]);
 	for (int i = 1; i < argc || i == 1; i++)

@@ -8,6 +8,7 @@ import platform
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 from support import PERFUNWIND, TESTDATA, build, need, parse_script, perfunwind, run
@@ -132,6 +133,13 @@ def pretend_other_machine():
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("only root can do this")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 @contextlib.contextmanager

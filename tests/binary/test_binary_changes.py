@@ -18,6 +18,7 @@ from scenes import (
     record_command,
     record_without_ids,
     started,
+    wait_until,
 )
 from support import run
 
@@ -203,9 +204,7 @@ def test_a_killed_perf_still_has_this_kernel(programs):
         *record_command("perf", "-N", "-m", "16", event="cpu-clock"), *command, **pipes
     ) as perf:
         perf.stdout.readline()
-        deadline = time.monotonic() + 60
-        while "[vdso]" not in read(status=None).text and time.monotonic() < deadline:
-            time.sleep(0.1)
+        wait_until(lambda: "[vdso]" in read(status=None).text)
         perf.send_signal(signal.SIGKILL)
     assert_vdso_is_unwound(read())
     assert "not of the running kernel" not in read().messages

@@ -10,7 +10,17 @@ import subprocess
 import time
 
 import pytest
-from scenes import NOBODY, PERFS, Reading, need_root, read, record, record_command, started
+from scenes import (
+    NOBODY,
+    PERFS,
+    Reading,
+    need_root,
+    read,
+    record,
+    record_command,
+    started,
+    wait_until,
+)
 from support import PERFUNWIND, need, run
 
 BOTH = {("jit first", "first"), ("jit second", "second")}
@@ -166,13 +176,6 @@ def test_a_damaged_jitdump(programs):
 def step(process):
     process.stdin.write(b"\n")
     process.stdin.flush()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @contextlib.contextmanager

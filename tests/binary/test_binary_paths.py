@@ -7,10 +7,9 @@ import socket
 import struct
 import subprocess
 import threading
-import time
 
 import pytest
-from scenes import Reading, build_id, read, record, record_without_ids, started
+from scenes import Reading, build_id, read, record, record_without_ids, started, wait_until
 from support import PERFUNWIND, perfunwind
 
 
@@ -131,10 +130,7 @@ def test_a_binary_truncated_while_a_pipe_is_read(programs, here):
         with started(PERFUNWIND, "script", "-i", "-", **pipes) as reader:
             reader.stdin.write(stream[: len(stream) // 2])
             reader.stdin.flush()
-            deadline = time.monotonic() + 60
-            while not has_opened(reader, here / "program"):
-                assert time.monotonic() < deadline
-                time.sleep(0.02)
+            wait_until(lambda: has_opened(reader, here / "program"))
             os.truncate("program", 0)
             messages = reader.communicate(stream[len(stream) // 2 :])[1].decode()
     assert reader.returncode == 0, messages

@@ -7,7 +7,7 @@ import shutil
 import threading
 
 import pytest
-from scenes import PERFS, build_id, read, record, record_without_ids, split_debug
+from scenes import PERFS, build_id, read, record, record_command, record_without_ids, split_debug
 from support import need, run
 
 
@@ -115,6 +115,19 @@ def test_a_builds_own_debug_file_is_cached(programs):
     programs.install("new")
     split_debug("program", "program.debug")
     read().assert_whole()
+
+
+def test_more_files_than_may_be_open_are_cached(programs):
+    """Each process stays, so that its copy of the program is mapped all along."""
+    for number in range(80):
+        programs.install("old", f"copies/{number}")
+    programs.install("new")
+    command = "for each in copies/*; do $each stop & done; sleep 0.5; ./program; kill $(jobs -p)"
+    record("true")
+    start = (need("prlimit"), "--nofile=128", *record_command("perfunwind"))
+    run(*start, need("bash"), "-c", command)
+    os.unlink("program")
+    read().assert_whole("new")
 
 
 @pytest.fixture
