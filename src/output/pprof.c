@@ -45,8 +45,8 @@ static void write_part(struct pprof *pprof, Pprof__Profile *part)
 			   pprof__profile__pack(part, pprof->packed.items));
 }
 
-#define WRITE_ITEM(pprof, list, type, item) \
-	write_part(pprof, &(Pprof__Profile){ .n_##list = 1, .list = (type *[]){ item } })
+#define WRITE_ITEM(pprof, list, item) \
+	write_part(pprof, &(Pprof__Profile){ .n_##list = 1, .list = (__typeof__(item)[]){ item } })
 
 static uint32_t string_index(struct pprof *pprof, const char *string)
 {
@@ -67,7 +67,7 @@ static uint64_t function_id(struct pprof *pprof, const struct label *label)
 	function.name_string = label->name;
 	function.file_string = label->file;
 	check(pprof, pu_map_put(&pprof->function_ids, label->name, label->file, function.id));
-	WRITE_ITEM(pprof, functions, Pprof__Function, &function);
+	WRITE_ITEM(pprof, functions, &function);
 	return function.id;
 }
 
@@ -130,7 +130,7 @@ static void write_location(struct pprof *pprof, size_t index)
 		return;
 	for (size_t i = 0; i < count; i++)
 		add_line(pprof, &location, profile_add_label(pprof->profile, site->location, i));
-	WRITE_ITEM(pprof, locations, Pprof__Location, &location);
+	WRITE_ITEM(pprof, locations, &location);
 }
 
 /* A stack's heading is its outermost location. These are numbered after the sites. */
@@ -144,7 +144,7 @@ static uint64_t heading_location_id(struct pprof *pprof, uint32_t label)
 	location.id = pprof->profile->sites.count + pprof->heading_location_ids.count + 1;
 	check(pprof, pu_map_put(&pprof->heading_location_ids, label, 0, location.id));
 	add_line(pprof, &location, label);
-	WRITE_ITEM(pprof, locations, Pprof__Location, &location);
+	WRITE_ITEM(pprof, locations, &location);
 	return location.id;
 }
 
@@ -162,7 +162,7 @@ static void write_mapping(struct pprof *pprof, size_t index)
 	mapping.build_id_string = string_index(pprof, source->module->build_id);
 	/* These keep pprof from naming the addresses again, by whatever file is there now. */
 	mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlines = true;
-	WRITE_ITEM(pprof, mappings, Pprof__Mapping, &mapping);
+	WRITE_ITEM(pprof, mappings, &mapping);
 }
 
 /* The main program comes first. It is taken to be the one that has the most locations. */
@@ -221,7 +221,7 @@ static void write_sample(struct pprof *pprof, const struct stack *stack)
 	sample.n_labels = stack->root->tid < 0 ? 1 : PU_COUNT(labels);
 	sample.values = values;
 	sample.n_values = PU_COUNT(values);
-	WRITE_ITEM(pprof, samples, Pprof__Sample, &sample);
+	WRITE_ITEM(pprof, samples, &sample);
 }
 
 static void write_description(struct pprof *pprof)
@@ -262,7 +262,7 @@ static bool write_pprof(struct view *view, struct sink *sink)
 		write_location(&pprof, i);
 	write_mappings(&pprof);
 	for (size_t i = 0; i < profile->strings.entries.count; i++)
-		WRITE_ITEM(&pprof, strings, char, (char *)profile_string(profile, i));
+		WRITE_ITEM(&pprof, strings, (char *)profile_string(profile, i));
 
 	pu_array_free(&pprof.mappings);
 	pu_map_free(&pprof.mapping_ids);

@@ -125,7 +125,7 @@ static inline const char *profile_label_name(const struct profile *profile, uint
 
 /* Runs the statement that follows for each stack of one event. */
 #define PROFILE_FOR_STACKS(profile, event_index, each) \
-	for (const struct stack *each = profile_next_stack(profile, event_index, 0); each; \
+	for (const struct stack *(each) = profile_next_stack(profile, event_index, 0); each; \
 	     (each) = profile_next_stack(profile, event_index, \
 					 (each) - (profile)->stacks.items + 1))
 

@@ -118,7 +118,7 @@ static void write_comm(struct script *script, const char *comm, size_t width)
 	}
 	for (size_t length = escaped->bytes.count; length <= width; length++)
 		sink_string(script->sink, " ");
-	if (!escaped->failed)
+	if (escaped->bytes.count)
 		sink_write(script->sink, escaped->bytes.items, escaped->bytes.count);
 }
 
