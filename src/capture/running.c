@@ -75,7 +75,7 @@ enum pu_status pu_describe_kernel(const struct pu_plan *plan, struct pu_outbox *
 		return PU_OK;
 	}
 	snprintf(path, sizeof(path), "[kernel.kallsyms]%s", symbol);
-	/* Up to the top, as kallsyms also names BPF programs and trampolines above the image. */
+	/* Its end is far down in kallsyms. Modules and KSYMBOL records are laid over the rest. */
 	kernel.length = UINT64_MAX - kernel.start;
 	added = add_mmap(plan, outbox, &kernel);
 
