@@ -1,6 +1,7 @@
 """`export --format perf` writes what perf and perfunwind both read, and loses no frame."""
 
 import collections
+import json
 import lzma
 import re
 
@@ -88,6 +89,15 @@ def test_records_are_aligned_for_perf_7(tmp_path):
     odd = recording.side_record(3, recording.pack("II", 7, 7) + b"task\0", 5)
     (tmp_path / "in").write_bytes(recording.file([odd]))
     assert recording.comm("task", 5) in convert(tmp_path / "in", tmp_path).read_bytes()
+
+
+def test_throttling_is_counted_and_written(tmp_path):
+    """The records are made up: to be sure of throttling takes a flood that risks the machine."""
+    recording = Recording()
+    pauses = [recording.side_record(5, recording.words(time, 1, 1), time) for time in (2, 3)]
+    (tmp_path / "in").write_bytes(recording.file([recording.sample(1), *pauses]))
+    explained = perfunwind("explain", "--json", "-i", convert(tmp_path / "in", tmp_path))
+    assert json.loads(explained.stdout)["throttles"] == 2
 
 
 def test_perf_reads_a_tracepoint_whose_format_is_lost(tmp_path):

@@ -202,15 +202,6 @@ def test_lost_samples_are_counted_and_written(programs):
     assert f"{lost} lost" in perfunwind("script").stderr
 
 
-def test_throttling_is_counted_and_written(programs):
-    # Each hit counts the nanoseconds that were run, and so makes samples without end.
-    flood = ("-e", "sched:sched_stat_runtime", "-c", 1)
-    need_permission(*flood[:2])
-    result = perfunwind("record", "-N", *flood, "--call-graph", "fp", programs.spin, 0.005)
-    count = re.search(r"throttled (\d+) times", result.stderr)[1]
-    assert re.search(rf" THROTTLE events: +{count} ", run(need("perf"), "report", "--stats").stdout)
-
-
 def test_ticks_that_the_kernel_merges_are_not_lost(programs):
     options = ("-N", "--call-graph", "fp", "-F", 25000, "-m", "512K")
     assert " 0 lost" in record(*options, programs.spin, 0.05).stderr
