@@ -95,6 +95,7 @@ static void decode_auipc(uint32_t word, uint32_t next, uint64_t address,
 	if (bits(next, 6, 0, 0) != JALR || register_at(next, 15) != rd)
 		return;
 	instruction->size += FULL_SIZE;
+	instruction->is_pair = true;
 	jump_to(instruction, register_at(next, 7),
 		address + (int32_t)bits(word, 31, 12, 12) + pu_sign_extend(next >> 20, 12));
 }

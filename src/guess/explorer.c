@@ -192,8 +192,7 @@ static bool brings_news(struct pu_explorer *explorer, struct pu_decoded *decoded
 		decoded->fp = state->registers[arch->fp_column];
 		return true;
 	}
-	/* To come from a call to known code at another depth shows that the call does not return.
-	 */
+	/* A call that leads on to known code at another depth does not return. */
 	if (explorer->path.follows_call &&
 	    pu_value_distance(pu_state_sp(state), decoded->sp, &distance) && distance)
 		return false;
@@ -218,7 +217,11 @@ const struct pu_instruction *pu_explorer_next(struct pu_explorer *explorer)
 
 bool pu_explorer_has_arrived(const struct pu_explorer *explorer, const struct pu_code *code)
 {
-	uint64_t address = explorer->path.address + (code->is_call ? explorer->last->size : 0);
+	const struct pu_instruction *last = explorer->last;
+	uint64_t distance =
+		pu_code_plain(code, code->resume) - pu_code_plain(code, explorer->path.address);
 
-	return pu_code_plain(code, address) == pu_code_plain(code, code->resume);
+	if (code->is_call)
+		return distance == last->size;
+	return distance == 0 || (last->is_pair && 2 * distance == last->size);
 }
