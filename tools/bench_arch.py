@@ -8,14 +8,14 @@ import itertools
 import resource
 import struct
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
+
+from bench_perfdata import DATA_FIELD, records
 
 FIXTURES = Path(__file__).resolve().parent.parent / "testdata" / "arch"
 SAMPLES, SAMPLES_PER_ROUND, RUNS = 200_000, 500, 7
 
-# Of perf.data: the data section's place in the header, and the bitmap of features.
-DATA_FIELD, FEATURE_BITS = 40, slice(72, 104)
+FEATURE_BITS = slice(72, 104)  # In the header of perf.data.
 RECORD_SAMPLE, FINISHED_ROUND = 9, struct.pack("<IHH", 68, 0, 8)
 TIME_FIELD = 24  # In a sample, after its header, address and thread.
 RECORDED_STACK, KEPT_STACK = 6144, 1024
@@ -39,13 +39,6 @@ SUBJECTS = [
 ]
 
 
-def records(data: bytes) -> Iterator[bytes]:
-    while data:
-        size = int.from_bytes(data[6:8], "little")
-        yield data[:size]
-        data = data[size:]
-
-
 def with_short_stack(sample: bytes) -> bytearray:
     """So that the time goes to the frames, and not to reading bytes that no frame needs."""
     before, _, rest = sample.partition(struct.pack("<Q", RECORDED_STACK))
@@ -57,9 +50,9 @@ def with_short_stack(sample: bytes) -> bytearray:
 
 def write_repeated(original: bytes, chosen: int, count: int, output: Path) -> None:
     """Keeps what is not a sample up to the sample with index `chosen`, and then repeats that."""
-    start, size = struct.unpack_from("<QQ", original, DATA_FIELD)
+    (start,) = struct.unpack_from("<Q", original, DATA_FIELD)
     head, sample_indexes = bytearray(original[:start]), itertools.count()
-    for record in records(original[start : start + size]):
+    for record in records(original):
         if record[0] != RECORD_SAMPLE:
             head += record
         elif next(sample_indexes) == chosen:

@@ -62,6 +62,8 @@ MAIN = [
     Input("20mb", "python3", python(0.24), FIND_PYTHON),
 ]
 
+COMPRESSED = Input("zstd", "python3", python(10), FIND_PYTHON, ["-z"])
+
 WIDE = [
     Input("rustc", "rustc", f"for _ in 1 2 3; do {RUSTC} -o collections2; done"),
     Input("clang", "clang++", f"clang++ -DKINDS=4 {COMPILE}"),
@@ -82,7 +84,7 @@ WIDE = [
     Input("dwarf", "g++", "./copies", COPIES),
     Input("threads", "gcc", "./crowd threads 5000", CROWD),
     Input("mappings", "gcc", "./crowd mappings 30000", CROWD),
-    Input("zstd", "python3", python(10), FIND_PYTHON, ["-z"]),
+    COMPRESSED,
 ]
 
 # Ten times as long as the first, for how time and memory grow.

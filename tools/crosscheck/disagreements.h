@@ -1,5 +1,4 @@
-/* Where a peer's stacks part from ours, grouped by the last function in common and by what follows.
- */
+/* Where a peer's stacks part from ours, grouped by the last function in common and the next. */
 #pragma once
 
 #include "contender.h"
