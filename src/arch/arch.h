@@ -55,8 +55,7 @@ struct pu_signal_module {
 /* The two bytes of LEB128 for a number below 8192. */
 #define PU_LEB128(number) 0x80 | (number) % 128, (number) / 128
 
-/* How far an architecture's CFI holds between calls, as its usual compilers and libraries have it.
- */
+/* How far CFI holds between calls, as an architecture's usual compilers and libraries write it. */
 enum pu_cfi_trust {
 	PU_CFI_HOLDS,
 	PU_CFI_HOLDS_IF_IT_HAS_EPILOGUES,
@@ -87,8 +86,7 @@ struct pu_arch {
 
 	/* The bits of a return address that can be address. See pu_arch_return_address_mask(). */
 	uint64_t code_address_mask;
-	uint8_t min_address_bits; /* 0 unless a signature fills the bits that a kernel leaves free.
-				   */
+	uint8_t min_address_bits; /* 0 unless a signature fills what a kernel leaves free. */
 
 	/* In frame-pointer code, from the frame pointer to the CFA and to the two saved words. */
 	int8_t fp_to_cfa, fp_to_saved_fp, fp_to_return_address;

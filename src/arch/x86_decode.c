@@ -224,8 +224,7 @@ static bool describe_flow(const struct decoding *d, const cs_x86_op *operand)
 {
 	switch (d->in->id) {
 	case X86_INS_CALL:
-		/* A call of the next instruction is one way for i386 code to get its own address.
-		 */
+		/* By calling the next instruction, i386 code gets its own address. */
 		if (operand->type == X86_OP_IMM &&
 		    (uint64_t)operand->imm == d->in->address + d->in->size)
 			return push(d, PU_NO_COLUMN);

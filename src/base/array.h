@@ -1,5 +1,4 @@
-/* A growing array of any type. All zeros is an empty one. The macros evaluate `array` repeatedly.
- */
+/* A growing array of any type. All zeros is empty. The macros evaluate `array` repeatedly. */
 #pragma once
 
 #include "base/compiler.h"

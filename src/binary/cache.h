@@ -1,5 +1,4 @@
-/* What a recorder needs so that its file can be read after the binaries have changed. Any thread.
- */
+/* What keeps a recorder's file readable after the binaries have changed. Any thread. */
 #pragma once
 
 #include "binary/binary.h"

@@ -107,8 +107,7 @@ static inline struct pu_entry *pu_entry_of(struct pu_binary *binary)
 	return PU_CONTAINER(binary, struct pu_entry, binary);
 }
 
-/* Whether the recorded programs may still be running: in a capture, a pipe or no recording at all.
- */
+/* Whether the recorded programs may still be running: in a capture, a pipe or no recording. */
 static inline bool pu_catalog_is_unfinished(const struct pu_catalog *catalog)
 {
 	return !catalog->header || !catalog->header->finished_at;

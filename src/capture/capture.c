@@ -107,8 +107,7 @@ static int compare_entries(const void *left, const void *right)
 	return a->ring != b->ring ? PU_COMPARE(a->ring, b->ring) : PU_COMPARE(a->end, b->end);
 }
 
-/* Tasks outside our pid namespace cannot be told apart, so one's code would name another's frames.
- */
+/* Tasks outside our pid namespace look alike, so one's code would name another's frames. */
 static bool is_foreign(const struct capture *capture, const struct pu_record *record)
 {
 	return capture->plan.is_in_pid_namespace && !record->pid &&

@@ -193,8 +193,7 @@ static void forget_thread(struct pu_counters *counters, int32_t tid)
 				      overlap_key(event, cpus->all.items[i]));
 }
 
-/* Each of the overlapping events sees all of the thread, so keep to the first that is heard from.
- */
+/* Each of the overlapping events sees all of the thread, so keep to the first one heard from. */
 bool pu_counters_find_double(struct pu_counters *counters, const struct pu_record *record,
 			     int32_t cpu, bool *is_double)
 {

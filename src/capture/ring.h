@@ -16,8 +16,7 @@ struct pu_ring {
 	uint64_t newest;	     /* The time of the last record read. */
 	uint64_t lost;		     /* What its LOST records add up to. */
 	uint64_t tail, tail_at_look; /* Released by now, and by the last pu_ring_look(). */
-	/* It may have been full after its last record, and so have had no room to tell of a loss.
-	 */
+	/* It may have been full after its last record, with no room to tell of a loss. */
 	bool may_hide_loss;
 	/* The record that wraps. No second one can be written while it is held. */
 	_Alignas(uint64_t) uint8_t joined[UINT16_MAX];

@@ -28,8 +28,7 @@ long pu_task_status(int32_t tid, const char *field);
 
 bool pu_task_is_gone(int32_t tid);
 
-/* Fails unless /proc numbers tasks as we do. Tells whether there may be tasks that we cannot see.
- */
+/* Fails unless /proc numbers tasks as we do. Tells whether some may be hidden from us. */
 enum pu_status pu_check_pid_namespace(bool *is_nested, struct pu_error *error);
 
 /* Appends a process's threads or, for pid 0, all processes. One that has exited has no threads. */

@@ -28,9 +28,9 @@ static void write_finding(struct json *json, const struct finding *finding)
 static void write_findings(struct json *json, const char *key, const struct findings *findings,
 			   enum pu_stop stop)
 {
-	JSON_FOR_ARRAY(json, key, i, findings->list.count)
-	if (findings->list.items[i].stop == stop)
-		write_finding(json, &findings->list.items[i]);
+	JSON_FOR_ARRAY (json, key, i, findings->list.count)
+		if (findings->list.items[i].stop == stop)
+			write_finding(json, &findings->list.items[i]);
 }
 
 static void write_stacks(struct json *json, const struct diagnosis *diagnosis)
@@ -44,8 +44,7 @@ static void write_stacks(struct json *json, const struct diagnosis *diagnosis)
 	json_unsigned(json, "broken", diagnosis->unwound - counts[PU_STOP_WHOLE]);
 	json_unsigned(json, "no_user_stack", counts[PU_STOP_NO_USER_STACK]);
 	json_unsigned(json, "as_recorded", counts[PU_STOP_RECORDED]);
-	JSON_FOR_ARRAY(json, "reasons", i, reason_count)
-	{
+	JSON_FOR_ARRAY (json, "reasons", i, reason_count) {
 		json_begin_object(json, NULL);
 		json_string(json, "reason", pu_stop_name(reasons[i]));
 		json_unsigned(json, "samples", counts[reasons[i]]);

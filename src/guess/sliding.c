@@ -102,8 +102,7 @@ bool pu_read_sliding_frame(const struct pu_code *code, uint64_t entry, struct pu
 	if (!run_prologue(code, entry, &state, &block))
 		return false;
 	pu_state_call(&state); /* Scratch registers do not last until the place. */
-	/* All is saved at a fixed distance from the CFA, so any stand-in for that gives the rules.
-	 */
+	/* All is saved at a fixed distance from the CFA, so any stand-in gives the rules. */
 	if (!pu_read_saved_state(&state, pu_value_of(code->arch->fp_column), &finding))
 		return false;
 	write_cfa(&bytecode, code->arch, &block);

@@ -38,9 +38,11 @@ static bool check(struct pprof *pprof, bool has_memory)
 
 static void write_part(struct pprof *pprof, Pprof__Profile *part)
 {
+	size_t size;
+
 	part->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor);
-	if (check(pprof,
-		  pu_array_reserve(&pprof->packed, pprof__profile__get_packed_size(part) + 1)))
+	size = pprof__profile__get_packed_size(part);
+	if (size && check(pprof, pu_array_reserve(&pprof->packed, size)))
 		sink_write(pprof->sink, pprof->packed.items,
 			   pprof__profile__pack(part, pprof->packed.items));
 }

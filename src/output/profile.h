@@ -138,8 +138,7 @@ static inline const struct stack *profile_next_stack(const struct profile *profi
 	return NULL;
 }
 
-/* What heads a stack where its thread does not: the reason, or the thread if it has nothing else.
- */
+/* What heads a stack where its thread does not: the reason, or the thread if that is all. */
 static inline uint32_t stack_heading(const struct stack *stack)
 {
 	return stack->depth || stack->root->reason != NO_LABEL ? stack->root->reason :

@@ -22,8 +22,7 @@ static void tame_fields(struct tep_format_field *field)
 
 static bool tame(struct tep_print_arg *argument);
 
-/* Turns the argument, in its place, into `argument & LENGTH_MASK`. libtraceevent frees the parts.
- */
+/* Turns the argument, in place, into `argument & LENGTH_MASK`. libtraceevent frees the parts. */
 static bool bound(struct tep_print_arg *argument)
 {
 	struct tep_print_arg *value = malloc(sizeof(*value)), *mask = malloc(sizeof(*mask));

@@ -24,8 +24,7 @@ void pu_tracing_data_open(const struct pu_header *header, struct pu_tracing_data
 /* Returns false after the last format, or at damage. */
 bool pu_tracing_data_next(struct pu_tracing_data *data, struct pu_tracepoint_format *format);
 
-/* After the last format: lines such as `0xffffffff82825f24 : "text"`, for fields that point there.
- */
+/* After the last format: lines such as `0xffffffff82825f24 : "text"`, for pointer fields. */
 struct pu_cursor pu_tracing_data_strings(struct pu_tracing_data *data);
 
 /* Gives tracepoint events that have no name their format's. Returns false if memory ran out. */

@@ -12,7 +12,7 @@ struct pu_engine {
 	struct pu_catalog *catalog;
 	struct pu_machine *machine;
 	struct pu_sites *sites;
-	struct pu_namer *namer; /* NULL if no names are wanted. */
+	struct pu_namer *namer;	    /* NULL if no names are wanted. */
 	const struct pu_arch *arch; /* NULL if only the mapped files can tell. */
 	atomic_flag has_warned_of_arch;
 };

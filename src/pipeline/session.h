@@ -13,8 +13,7 @@
 enum pu_status pu_session_next_record(struct pu_session *session, const struct pu_record **record,
 				      const struct pu_sample **sample, struct pu_error *error);
 
-/* What the walker was given for the sample just returned by that. No `arch` if it was not walked.
- */
+/* What the walker was given for the last sample returned. No `arch` if it was not walked. */
 struct pu_walk_input pu_session_walk_input(struct pu_session *session);
 
 const struct pu_header *pu_session_header(const struct pu_session *session);

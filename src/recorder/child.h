@@ -37,6 +37,5 @@ bool child_take_signals(struct child *child);
 /* Asks the command to end, as it has served its purpose. It then counts as a success. */
 void child_dismiss(struct child *child);
 
-/* Passes on the signal that ended the recording, waits, and returns the status as waitpid() does.
- */
+/* Passes on the signal that ended the recording, waits, and returns waitpid()'s status. */
 int child_wait(struct child *child);

@@ -9,7 +9,7 @@ struct journal;
 
 /* Begins the target's first file. Free the journal, even after a failure, before the session. */
 enum pu_status journal_new(const struct recorder_options *options, struct pu_session *session,
-			   struct target *target, struct journal **journal, struct pu_error *error);
+			   struct target *target, struct journal **result, struct pu_error *error);
 void journal_free(struct journal *journal);
 
 enum pu_status journal_add(struct journal *journal, const struct pu_record *record,

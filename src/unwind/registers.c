@@ -37,13 +37,13 @@ static bool locate(const struct frame *frame, const struct pu_rule *rule, uint64
 					      frame->cfa, result, why);
 	case PU_RULE_AT_CFA:
 	case PU_RULE_CFA:
-		*result = frame->cfa ? *frame->cfa + rule->offset : 0;
-		break;
+		if (!frame->cfa)
+			break;
+		*result = *frame->cfa + rule->offset;
+		return true;
 	default:
 		break;
 	}
-	if (frame->cfa && rule->kind != PU_RULE_UNDEFINED)
-		return true;
 	*why = frame->cfa ? PU_STOP_REGISTER_MISSING : PU_STOP_BAD_TABLE;
 	return false;
 }

@@ -373,6 +373,7 @@ enum pu_stop pu_walk(struct pu_walker *walker, const struct pu_walk_input *input
 	walk.frames = walk.frame = frames;
 	walk.last = &frames[capacity - 1];
 	walk.at = sampled_position(&walk.thread);
+	walk.stop = PU_STOP_WHOLE;
 	walk.exact_frame = NULL;
 	walk.has_second_guessed = false;
 	add_frames(&walk);

@@ -32,7 +32,7 @@ INLINE void second()
 
 __attribute__((noinline)) void both()
 {
-	first(); /* both calls first */
+	first();  /* both calls first */
 	second(); /* both calls second */
 	total = 0;
 }

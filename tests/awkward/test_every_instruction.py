@@ -72,7 +72,12 @@ NONLOCAL_JUMPS = r"_*longjmp\w*|_Unwind_(RaiseException|Resume)"
 
 @pytest.mark.parametrize(
     "compiler, flags",
-    builds(("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O1"), extra=[HARDENED, "-O2 -static", "-O2 -m32"]),
+    builds(
+        ("gcc", "-O0"),
+        ("gcc", "-O2"),
+        ("clang", "-O1"),
+        extra=[HARDENED, "-O2 -static", "-O2 -m32"],
+    ),
 )
 def test_c_with_signals(tmp_path, compiler, flags):
     program = compile_program(tmp_path, "tour.c", compiler, flags)
