@@ -26,14 +26,14 @@ void pu_ring_unmap(struct pu_ring *ring)
 }
 
 /*
- * A 32-bit kernel counts in 32 bits, and a 32-bit program may see half of a 64-bit store. The low
- * half is right in both cases, and the head is never more than a ring ahead.
+ * A 32-bit kernel counts in 32 bits, and stores the halves apart. The low half is always right, and
+ * the head is never more than a ring ahead.
  */
 static uint64_t read_head(const struct pu_ring *ring)
 {
-	uint32_t head = *(volatile __u64 *)&ring->control->data_head;
+	uint32_t head = atomic_load_explicit((_Atomic __u64 *)&ring->control->data_head,
+					     memory_order_acquire);
 
-	atomic_thread_fence(memory_order_acquire);
 	return ring->position + (uint32_t)(head - ring->position);
 }
 

@@ -208,15 +208,14 @@ static void write_sample(struct pprof *pprof, const struct stack *stack)
 	int64_t values[] = { stack->weight.samples, stack->weight.period };
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
-	if (!check(pprof, pu_array_reserve(&pprof->location_ids, stack->depth + 1)))
-		return;
-	sample.location_ids = pprof->location_ids.items;
+	pprof->location_ids.count = 0;
 	for (size_t i = 0; i < stack->depth; i++)
-		sample.location_ids[i] = stack->frames[i] + 1;
-	sample.n_location_ids = stack->depth;
+		check(pprof, pu_array_push(&pprof->location_ids, stack->frames[i] + 1));
 	if (stack_heading(stack) != NO_LABEL)
-		sample.location_ids[sample.n_location_ids++] =
-			heading_location_id(pprof, stack_heading(stack));
+		check(pprof, pu_array_push(&pprof->location_ids,
+					   heading_location_id(pprof, stack_heading(stack))));
+	sample.location_ids = pprof->location_ids.items;
+	sample.n_location_ids = pprof->location_ids.count;
 	thread.key_string = string_index(pprof, "thread");
 	thread.value_string = profile_label(pprof->profile, stack->root->thread)->name;
 	sample.labels = labels;
