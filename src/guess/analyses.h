@@ -56,5 +56,8 @@ bool pu_ends_go_stack(const struct pu_code *code, enum pu_stop *why);
 /* Whether a thread that clone() has just made stands here too, with nothing on its stack. */
 bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *code);
 
+/* Whether the place is the first instruction that its program runs. */
+bool pu_is_at_entry(const struct pu_code *code);
+
 /* Whether the place is also where a thread stands while its first function's exit() runs. */
 bool pu_can_end_thread(const struct pu_code *code, uint64_t fde_start);

@@ -199,7 +199,7 @@ bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *sta
 		return !has_table && can_precede_frame(&code) &&
 		       write_row(guesser, &finding, stance->arch, row);
 	}
-	if (has_table ? pu_can_end_thread(&code, entry) :
+	if (has_table ? pu_is_at_entry(&code) || pu_can_end_thread(&code, entry) :
 			pu_can_start_thread(&guesser->explorer, &code)) {
 		*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };
 		return true;

@@ -89,6 +89,13 @@ bool pu_can_start_thread(struct pu_explorer *explorer, const struct pu_code *cod
 	return false;
 }
 
+/* Some start files mark their frame as the first only after an endbr64. */
+bool pu_is_at_entry(const struct pu_code *code)
+{
+	return code->elf && !code->is_call && code->resume == code->elf->entry_vaddr &&
+	       is_entry_code(code);
+}
+
 /* clone()'s child ends with a system call, and the next FDE is for its parent's failure. */
 bool pu_can_end_thread(const struct pu_code *code, uint64_t fde_start)
 {

@@ -103,3 +103,12 @@ def test_a_new_threads_first_instruction(program, tmp_path):
     alone = [stack for stack in stacks_by_thread(recording)["clones"] if len(stack.frames) == 1]
     stops = [stack.stop for stack in alone if "libc.so" in stack.frames[0].module]
     assert stops.count("whole") >= 10 and set(stops) <= {"whole", "stack page not in memory"}
+
+
+def test_a_programs_first_instruction(tmp_path):
+    """To fetch it is a page fault."""
+    program = build(tmp_path / "late_root", "-nostdlib", "-static", SOURCES / "late_root.S")
+    options = ("-N", "--call-graph", "dwarf,256", "-e", "page-faults/period=1/")
+    recording = perf_record(tmp_path / "perf.data", program, options=options)
+    stacks = stacks_by_thread(recording)["late_root"]
+    assert {stack.stop for stack in stacks if stack.chain({"_start"}) == "_start"} == {"whole"}
