@@ -11,7 +11,7 @@
 /* Sizes are powers of two, and at least the largest page size, as they give offsets for mmap(). */
 enum {
 	MIN_CHUNK_SIZE = 256 << 10,
-	MAX_CHUNK_SIZE = 4 << 20,
+	MAX_CHUNK_SIZE = 2 << 20,
 	MAX_BUFFER_SIZE = 1 << 20, /* Small, so that it is still in the CPU's cache when unwound. */
 	MAPPED_BUDGET = 32 << 20,
 	BUFFERED_BUDGET = 64 << 20,

@@ -19,7 +19,7 @@
 enum {
 	MAX_JOBS = 256,
 	/* How far unwinding may run ahead of delivery. */
-	SPARE_BATCHES = 32,
+	SPARE_BATCHES = 16,
 	BATCHES_PER_JOB = 4,
 };
 
