@@ -118,6 +118,15 @@ static bool catch_up(struct pu_jit *jit)
 	return true;
 }
 
+void pu_jit_expect_news(struct pu_binary *binary)
+{
+	struct pu_jit *jit = pu_entry_of(binary)->jit;
+
+	pthread_mutex_lock(&jit->lock);
+	jit->last_look_at = jit->next_search_at = 0;
+	pthread_mutex_unlock(&jit->lock);
+}
+
 const struct pu_jit_code *pu_jit_find(struct pu_binary *binary, uint64_t address, uint64_t time,
 				      bool *is_timeless)
 {

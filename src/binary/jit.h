@@ -25,6 +25,9 @@ bool pu_jit_attach_dump(struct pu_binary *binary, const struct pu_mmap *mmap, ui
 const struct pu_jit_code *pu_jit_find(struct pu_binary *binary, uint64_t address, uint64_t time,
 				      bool *is_timeless);
 
+/* Has the next lookup search for the files and read them, however lately that was done. */
+void pu_jit_expect_news(struct pu_binary *binary);
+
 /* The source of an address in the function, from the jitdump. False if unknown. */
 bool pu_jit_line(const struct pu_jit_code *code, uint64_t address, const char **file,
 		 uint32_t *line);

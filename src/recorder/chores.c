@@ -64,6 +64,8 @@ static void name_place(struct chores *chores, const struct pu_place *place)
 /* Some runtimes write their names only when they exit. */
 static void name_jit_again(struct chores *chores)
 {
+	for (size_t i = 0; i < chores->nameless_jit.count; i++)
+		pu_jit_expect_news(chores->nameless_jit.items[i]->binary);
 	for (size_t i = 0; i < chores->nameless_jit.count; i++) {
 		const struct pu_place *place = chores->nameless_jit.items[i];
 		bool is_timeless;
