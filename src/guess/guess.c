@@ -54,20 +54,20 @@ static bool is_go(struct pu_guesser *guesser, const struct pu_elf *elf)
 	return guesser->is_last_go;
 }
 
-static bool ends_stack(struct pu_guesser *guesser, const struct pu_code *code, bool has_table,
-		       enum pu_stop *why)
-{
-	*why = PU_STOP_WHOLE;
-	return pu_is_root(code, has_table) ||
-	       (is_go(guesser, code->elf) && pu_ends_go_stack(code, why));
-}
-
-bool pu_guess_ends_stack(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
-			 enum pu_stop *why)
+bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table)
 {
 	struct pu_code code;
 
-	return open_code(guesser, stance, &code) && ends_stack(guesser, &code, has_table, why);
+	return open_code(guesser, stance, &code) && pu_is_root(&code, has_table);
+}
+
+bool pu_guess_ends_go_stack(struct pu_guesser *guesser, const struct pu_stance *stance,
+			    enum pu_stop *why)
+{
+	struct pu_code code;
+
+	return open_code(guesser, stance, &code) && is_go(guesser, code.elf) &&
+	       pu_ends_go_stack(&code, why);
 }
 
 static bool is_by_frame_pointer(const struct pu_finding *finding, const struct pu_arch *arch)
@@ -226,6 +226,6 @@ bool pu_guess_confirms(struct pu_guesser *guesser, const struct pu_stance *calle
 			     pu_can_lead_to(&guesser->explorer, &from, call->target, &to)))
 			return true;
 	}
-	return pu_guess_signal_row(caller, &row) ||
-	       (ends_stack(guesser, &from, true, &why) && why == PU_STOP_WHOLE);
+	return pu_guess_signal_row(caller, &row) || pu_is_root(&from, true) ||
+	       (pu_guess_ends_go_stack(guesser, caller, &why) && why == PU_STOP_WHOLE);
 }

@@ -25,12 +25,14 @@ struct pu_stance {
 bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row);
 
 /*
- * Whether the stack ends here though no table says so, and why: in the entry code of a program or
- * of its interpreter, at the root of a runtime, or where that has changed stacks. `has_table` tells
- * whether CFI covers the place.
+ * Whether this is a first frame though no table says so, as in the entry code of a program or of
+ * its interpreter. `has_table` tells whether CFI covers the place.
  */
-bool pu_guess_ends_stack(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,
-			 enum pu_stop *why);
+bool pu_guess_is_root(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table);
+
+/* Whether the Go runtime begins a stack here or has changed stacks, and which. */
+bool pu_guess_ends_go_stack(struct pu_guesser *guesser, const struct pu_stance *stance,
+			    enum pu_stop *why);
 
 /* Reads the code for a row. The method is PU_METHOD_INSTRUCTIONS or PU_METHOD_FRAME_POINTER. */
 bool pu_guess_row(struct pu_guesser *guesser, const struct pu_stance *stance, struct pu_row *row,

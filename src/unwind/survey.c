@@ -96,20 +96,39 @@ static enum pu_stop why_unreadable(const struct pu_place *place)
 	}
 }
 
+/*
+ * No table, right or wrong, gives a trampoline an ordinary frame. Knowing that spares nearly every
+ * site a look at its code, whose pages would otherwise be much of what a large binary costs.
+ */
+static bool resumes_in_frame(const struct survey *survey)
+{
+	const struct pu_stance *stance = &survey->stance;
+	struct pu_function function;
+	struct pu_step step;
+
+	return survey->table && !survey->wants_row &&
+	       pu_table_find(survey->table, stance->place->location.elf_vaddr + stance->is_call,
+			     &function, &step) &&
+	       step.kind == PU_STEP_PLAIN && !(step.flags & PU_STEP_SIGNAL) &&
+	       step.cfa_offset > stance->arch->word_size;
+}
+
 static struct pu_step choose_step(struct survey *survey)
 {
 	const struct pu_stance *stance = &survey->stance;
 	struct pu_step step;
 	enum pu_stop why;
-	bool has_cfi;
+	bool has_cfi, is_in_frame = resumes_in_frame(survey);
 
 	/* Before the tables, since those of some trampolines do not tell the truth. */
-	if (pu_guess_signal_row(stance, survey->row))
+	if (!is_in_frame && pu_guess_signal_row(stance, survey->row))
 		return step_of_row(survey, PU_METHOD_SIGNAL);
 	if (!survey->table && stance->place->location.module->kind != PU_MODULE_JIT)
 		return pu_step_stop(why_unreadable(stance->place));
 	has_cfi = step_by_cfi(survey, &step);
-	if (pu_guess_ends_stack(survey->guesser, stance, has_cfi, &why))
+	if (!(has_cfi && is_in_frame) && pu_guess_is_root(survey->guesser, stance, has_cfi))
+		return pu_step_stop(PU_STOP_WHOLE);
+	if (pu_guess_ends_go_stack(survey->guesser, stance, &why))
 		return pu_step_stop(why);
 	return has_cfi ? step : step_without_cfi(survey);
 }
