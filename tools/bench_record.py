@@ -6,6 +6,7 @@ import os
 import re
 import select
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -117,8 +118,9 @@ class Bench:
         export = ("export", "--format", "folded", "--no-inline", *self.cache_option, *options)
         return run((self.perfunwind, *export, "-i", recorder.output))
 
-    def compiler(self) -> Iterator[Row]:
-        workload = ("g++", "-O2", "-c", TESTDATA / "bench/templates.cc", "-o", self.work / "out.o")
+    def compilation(self, title: str, *flags: str) -> Iterator[Row]:
+        source = TESTDATA / "bench/templates.cc"
+        workload = ("g++", "-O2", *flags, "-c", source, "-o", self.work / "out.o")
         costs, whole, sizes = [], [], []
         for recorder in self.recorders:
             costs.append(recorder.cost(workload))
@@ -127,10 +129,14 @@ class Bench:
             )
             sizes.append(recorder.output.stat().st_size)
             recorder.output.unlink()  # Writing it back would disturb the next run.
-        yield ("g++ -O2: whole stacks", *(f"{share}%" for share in whole))
-        yield ("g++ -O2: file size", *(f"{s / 1e6:,.1f} MB ({s / sizes[0]:.0f}×)" for s in sizes))
-        yield ("g++ -O2: the recorder's share of a core", *(percent(c.share) for c in costs))
-        yield ("g++ -O2: ends after the command by", *(milliseconds(c.ending) for c in costs))
+        yield (f"{title}: whole stacks", *(f"{share}%" for share in whole))
+        yield (f"{title}: file size", *(f"{s / 1e6:,.1f} MB ({s / sizes[0]:.0f}×)" for s in sizes))
+        yield (f"{title}: the recorder's share of a core", *(percent(c.share) for c in costs))
+        yield (f"{title}: ends after the command by", *(milliseconds(c.ending) for c in costs))
+
+    def compiler(self) -> Iterator[Row]:
+        yield from self.compilation("g++, large unit")
+        yield from self.compilation("g++, small unit", "-DKINDS=1")
 
     def overhead(self) -> Iterator[Row]:
         spin = self.program("spin")
@@ -138,8 +144,11 @@ class Bench:
             costs = [recorder.cost((spin, 2, threads)) for recorder in self.recorders]
             title = f"{threads} busy of {len(CPUS)} cores: the recorder's share of a core, for each"
             yield (title, *(percent(cost.share / threads) for cost in costs))
-        costs = [recorder.cost((spin, 0.02)) for recorder in self.recorders]
-        yield ("20 ms of work: ends after the command by", *(milliseconds(c.ending) for c in costs))
+        endings = [
+            statistics.median(recorder.cost((spin, 0.02)).ending for _ in range(7))
+            for recorder in self.recorders
+        ]
+        yield ("20 ms of work: ends after the command by", *map(milliseconds, endings))
 
     def losses(self) -> Iterator[Row]:
         # Deep stacks, so that the kernel has 40 KB to copy.
