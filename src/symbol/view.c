@@ -1,25 +1,10 @@
 #include "symbol/view.h"
 
 #include <setjmp.h>
+#include <string.h>
 
 /* libdw's handler for lack of memory takes no argument, and may not return. */
 static _Thread_local jmp_buf *way_out;
-
-static bool add_section(Elf *elf, size_t name_index, uint32_t type, const void *bytes, size_t size)
-{
-	Elf_Scn *section = elf_newscn(elf);
-	Elf64_Shdr *header = elf64_getshdr(section);
-	Elf_Data *data = elf_newdata(section);
-
-	if (!header || !data)
-		return false;
-	*header = (Elf64_Shdr){ .sh_name = name_index * PU_SECTION_NAME_SIZE,
-				.sh_type = type,
-				.sh_size = size };
-	data->d_buf = (void *)bytes;
-	data->d_size = size;
-	return true;
-}
 
 static __attribute__((noreturn)) void leave_libdw(void)
 {
@@ -27,37 +12,64 @@ static __attribute__((noreturn)) void leave_libdw(void)
 }
 
 /* Only the byte order matters, as each unit states the size of its addresses. */
-static struct pu_empty_elf empty_elf(bool swap)
+static void start_image(struct pu_view_image *image, bool swap)
 {
-	const uint64_t sections_offset = offsetof(struct pu_empty_elf, null_section);
-	const uint16_t section_count = 1;
+	const uint64_t sections_offset = offsetof(struct pu_view_image, sections);
+	const uint16_t section_count = PU_COUNT(image->sections), names_index = section_count - 1;
 	uint8_t byte_order = PU_HOST_IS_BIG_ENDIAN != swap ? ELFDATA2MSB : ELFDATA2LSB;
 	Elf64_Ehdr header = {
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, byte_order,
 			     EV_CURRENT },
 		.e_shoff = pu_load_u64(&sections_offset, swap),
 		.e_shnum = pu_load_u16(&section_count, swap),
+		.e_shstrndx = pu_load_u16(&names_index, swap),
 	};
 
-	return (struct pu_empty_elf){ .header = header };
+	*image = (struct pu_view_image){ .header = header };
+	memcpy(image->names, pu_dwarf_section_names, sizeof(image->names));
+}
+
+/* Every section starts out with the names for its bytes. NULL if memory has run out. */
+static Elf_Scn *describe_section(Elf *elf, size_t index, uint32_t type)
+{
+	Elf_Scn *section = elf_getscn(elf, 1 + index);
+	Elf64_Shdr *header = elf64_getshdr(section);
+
+	if (!header)
+		return NULL;
+	*header = (Elf64_Shdr){ .sh_name = index * PU_SECTION_NAME_SIZE,
+				.sh_type = type,
+				.sh_offset = offsetof(struct pu_view_image, names),
+				.sh_size = sizeof(pu_dwarf_section_names) };
+	return section;
+}
+
+/* libdw 0.188 takes a section's data, and 0.194 its raw data, which elf_newdata() cannot give. */
+static bool lend_bytes(Elf_Scn *section, const struct pu_cursor *bytes)
+{
+	Elf_Data *raw = elf_rawdata(section, NULL);
+	Elf_Data *forms[] = { raw, elf_getdata(section, NULL) };
+
+	for (size_t i = 0; i < PU_COUNT(forms); i++) {
+		if (!forms[i])
+			return false;
+		forms[i]->d_buf = (void *)bytes->next;
+		forms[i]->d_size = bytes->left;
+	}
+	return true;
 }
 
 bool pu_dwarf_view_open(struct pu_dwarf_view *view, const struct pu_dwarf_sections *sections)
 {
 	view->info = sections->of[PU_DWARF_INFO];
-	view->image = empty_elf(view->info.swap);
+	start_image(&view->image, view->info.swap);
 	view->elf = elf_memory((char *)&view->image, sizeof(view->image));
-	if (!view->elf || !add_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB,
-				       pu_dwarf_section_names, sizeof(pu_dwarf_section_names)))
+	/* Asking for their data makes libelf heed where the names now are. */
+	if (!elf_getdata(describe_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB), NULL))
 		return false;
-	elf64_getehdr(view->elf)->e_shstrndx = 1;
-	for (size_t i = 0; i < PU_DWARF_SECTION_COUNT; i++) {
-		const struct pu_cursor *section = &sections->of[i];
-
-		if (section->left &&
-		    !add_section(view->elf, i, SHT_PROGBITS, section->next, section->left))
+	for (size_t i = 0; i < PU_DWARF_SECTION_COUNT; i++)
+		if (!lend_bytes(describe_section(view->elf, i, SHT_PROGBITS), &sections->of[i]))
 			return false;
-	}
 	view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
 	if (view->dwarf)
 		dwarf_new_oom_handler(view->dwarf, leave_libdw);

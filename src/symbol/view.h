@@ -13,9 +13,10 @@
 struct pu_dwarf_view {
 	Dwarf *dwarf;
 	Elf *elf;
-	struct pu_empty_elf {
+	struct pu_view_image {
 		Elf64_Ehdr header;
-		Elf64_Shdr null_section;
+		Elf64_Shdr sections[1 + PU_COUNT(pu_dwarf_section_names)];
+		char names[sizeof(pu_dwarf_section_names)];
 	} image;
 	struct pu_cursor info;
 };
