@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/include -I$(top_srcdir)/src \
 	-I$(top_builddir)/src -I$(top_srcdir)/tests $(LIBRARY_CFLAGS) $(PROGRAM_CFLAGS) $(CMOCKA_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+AM_CFLAGS = -std=gnu23 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2
 AM_LDFLAGS = -Wl,--as-needed
 

@@ -2,6 +2,7 @@
 
 #include "binary/kernel.h"
 #include "binary/search.h"
+#include "binary/stamp.h"
 #include "binary/store.h"
 
 #include <string.h>
@@ -21,6 +22,18 @@ struct pu_build_id pu_binary_build_id(struct pu_binary *binary)
 	id = entry->held ? entry->held->build_id : entry->identity.build_id;
 	pthread_mutex_unlock(&entry->catalog->lock);
 	return id;
+}
+
+uint64_t pu_binary_generation(struct pu_binary *binary)
+{
+	struct pu_entry *entry = pu_entry_of(binary);
+	uint64_t generation = entry->identity.generation;
+
+	pthread_mutex_lock(&entry->catalog->lock);
+	if (entry->held && entry->identity.kind == PU_MODULE_FILE)
+		generation = pu_stamp_generation(generation, &entry->held->image.status);
+	pthread_mutex_unlock(&entry->catalog->lock);
+	return generation;
 }
 
 const char *pu_binary_listed_path(struct pu_binary *binary)
@@ -63,6 +76,27 @@ static enum pu_status cache_elf(const struct pu_store *store, struct pu_entry *e
 	return pu_store_put_cached(store, "", path, &elf->build_id, name, &contents, error);
 }
 
+static enum pu_status cache_by_stamp(const struct pu_store *store, struct pu_entry *entry,
+				     struct pu_error *error)
+{
+	uint64_t inode = entry->identity.inode, generation = pu_binary_generation(&entry->binary);
+	struct pu_contents contents;
+	char path[PATH_MAX];
+	struct pu_file copy;
+
+	if (!pu_is_stamped(generation))
+		return PU_OK;
+	pu_strip_deleted(entry->path, path);
+	if (pu_file_open(&copy, NULL, PU_STAMPED_COPY_FORMAT, store->root, path, inode,
+			 generation)) {
+		pu_file_close(&copy);
+		return PU_OK;
+	}
+	contents = pu_contents_of_elf(entry->elf);
+	return pu_store_put(store, &contents, error, PU_STAMPED_COPY_FORMAT, "", path, inode,
+			    generation);
+}
+
 /* One of this boot is made even if there is an older one, for the sake of the modules. */
 static enum pu_status cache_kallsyms(const struct pu_store *store, struct pu_entry *kernel,
 				     struct pu_error *error)
@@ -101,8 +135,10 @@ enum pu_status pu_binary_cache(struct pu_binary *binary, struct pu_error *error)
 	struct pu_elf *elf = pu_binary_elf(binary);
 	enum pu_status status;
 
-	if (!store.root || !entry->build_id.size)
+	if (!store.root)
 		return PU_OK;
+	if (!entry->build_id.size)
+		return cache_by_stamp(&store, entry, error);
 	if (binary->reference_symbol)
 		return cache_kallsyms(&store, entry, error);
 	if (!elf)

@@ -1,10 +1,11 @@
 /*
- * Finding the file that a recording mapped, and no other. A build id settles it. Without one, the
- * file at the recorded path is refused on any evidence that it is another, and a copy that the
- * user points to is trusted.
+ * Finding the file that a recording mapped, and no other. A build id settles it, and so does the
+ * recorder's stamp for its own copy. Otherwise the file at the recorded path is refused on any
+ * evidence that it is another, and a copy that the user points to is trusted.
  */
 #include "arch/arch.h"
 #include "binary/search.h"
+#include "binary/stamp.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,7 +52,7 @@ bool pu_is_same_inode(const struct pu_identity *identity, const struct pu_file *
 	if (!identity->inode || identity->inode != file->status.st_ino)
 		return false;
 	/* `perf inject --jit` makes up the generation 1. */
-	if (identity->generation <= 1 || ioctl(file->fd, FS_IOC_GETVERSION, &room) != 0)
+	if ((uint32_t)identity->generation <= 1 || ioctl(file->fd, FS_IOC_GETVERSION, &room) != 0)
 		return true;
 	memcpy(&generation, &room, sizeof(generation));
 	return !generation || generation == (uint32_t)identity->generation;
@@ -135,6 +136,12 @@ static bool was_modified_since(const struct pu_catalog *catalog, const struct pu
 	return modified_at - (finished_at % PU_SECOND ? 0 : 2 * PU_SECOND) > finished_at;
 }
 
+static bool has_other_stamp(const struct pu_identity *identity, const struct pu_file *file)
+{
+	return pu_is_stamped(identity->generation) && identity->inode == file->status.st_ino &&
+	       identity->generation != pu_stamp_generation(identity->generation, &file->status);
+}
+
 static const char *evidence_in_inode(const struct file_search *wanted, const struct pu_file *file)
 {
 	const struct pu_entry *entry = wanted->search.entry;
@@ -146,6 +153,8 @@ static const char *evidence_in_inode(const struct file_search *wanted, const str
 		return "it was modified after the recording";
 	if (!catalog->is_other_machine && pu_is_other_inode(&entry->identity, file))
 		return "it has been replaced since it was mapped";
+	if (has_other_stamp(&entry->identity, file))
+		return "it has been modified since it was mapped";
 	if ((wanted->listing.is_disputed || catalog->is_live) && entry->identity.inode &&
 	    !pu_is_same_inode(&entry->identity, file))
 		return "the process had another file at this path";
@@ -296,12 +305,32 @@ static bool try_archived_version(struct file_search *wanted, const char *symfs)
 	       pu_try_file(&wanted->search, &file);
 }
 
+static bool try_stamped_copy(struct file_search *wanted)
+{
+	const struct pu_entry *entry = wanted->search.entry;
+	struct pu_file file;
+
+	if (!pu_is_stamped(entry->identity.generation))
+		return false;
+	for (const char *const *cache = entry->catalog->caches; *cache; cache++) {
+		const char *root, *folder = pu_cache_folder(entry->catalog, *cache, &root);
+
+		if (pu_file_open(&file, root, PU_STAMPED_COPY_FORMAT, folder, wanted->path,
+				 entry->identity.inode, entry->identity.generation) &&
+		    pu_try_file(&wanted->search, &file))
+			return true;
+	}
+	return false;
+}
+
 /* Returns whether what it found is a copy that the user pointed to. */
 static bool try_without_build_id(struct file_search *wanted)
 {
 	const struct pu_catalog *catalog = wanted->search.entry->catalog;
 	const char *symfs = catalog->context->options.symfs;
 
+	if (try_stamped_copy(wanted))
+		return false;
 	if (symfs)
 		return try_archived_version(wanted, symfs) || try_recorded_path(wanted) ||
 		       try_copy_by_name(wanted);

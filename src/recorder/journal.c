@@ -112,14 +112,12 @@ static enum pu_status list_binary(struct journal *journal, struct pu_binary *bin
 	if (!pu_map_put(&journal->file_numbers, (uintptr_t)binary, 0, journal->file_number))
 		return pu_fail_nomem(error);
 	listed.id = pu_binary_build_id(binary);
-	if (!listed.id.size)
-		return PU_OK;
 	if (!listed_in && !chores_add_binary(journal->chores, binary))
 		return pu_fail_nomem(error);
-	return pu_writer_add_build_id(journal->writer, &listed, error);
+	return listed.id.size ? pu_writer_add_build_id(journal->writer, &listed, error) : PU_OK;
 }
 
-/* Each mapping names its own build id, so two builds that had one path are told apart. */
+/* Each mapping has its own build id or stamp, so two builds that had one path are told apart. */
 static enum pu_status identify(struct journal *journal, struct pu_mmap *mmap,
 			       struct pu_error *error)
 {
@@ -132,6 +130,7 @@ static enum pu_status identify(struct journal *journal, struct pu_mmap *mmap,
 	if (!binary)
 		return pu_fail_nomem(error);
 	mmap->build_id = pu_binary_build_id(binary);
+	mmap->inode_generation = pu_binary_generation(binary);
 	/* Even if it is on no stack: it is tiny, and cannot be had again under another kernel. */
 	if (binary->module.kind == PU_MODULE_VDSO)
 		status = list_binary(journal, binary, error);

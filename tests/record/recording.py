@@ -80,7 +80,8 @@ class Programs:
         if name == "perfunwind" and not path.exists():
             shutil.copy(PERFUNWIND, path)
         if not path.exists():
-            build(path, "-O1", "-pthread", TESTDATA / "record" / f"{name}.c", "-ldl")
+            source = TESTDATA / "record" / f"{name}.c"
+            build(path, "-O1", "-pthread", "-Wl,--build-id", source, "-ldl")
         return path
 
 
@@ -100,6 +101,7 @@ def as_ordinary_user(programs, *arguments, before=(), **options):
     return run(*before, programs.perfunwind, *arguments, **options)
 
 
-def plugin(path, name):
+def plugin(path, name, build_id="sha1"):
     source = TESTDATA / "record" / "plugin.c"
-    return build(path, "-O1", "-shared", "-fPIC", f"-DNAME={name}", source)
+    flags = ["-O1", "-shared", "-fPIC", f"-Wl,--build-id={build_id}", f"-DNAME={name}"]
+    return build(path, *flags, source)

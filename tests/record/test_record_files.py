@@ -180,11 +180,13 @@ def test_the_cache_has_the_vdso_and_each_binary_on_a_stack(programs, here):
     assert {"[vdso]", "spin", "libc.so.6"} <= cached
 
 
-def test_two_builds_with_one_path_are_told_apart(programs, here):
-    plugin(here / "a.so", "first")
-    plugin(here / "b.so", "second")
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("install", ["mv", "cp"])
+def test_two_builds_with_one_path_are_told_apart(programs, here, install, build_id):
+    plugin(here / "a.so", "first", build_id)
+    plugin(here / "b.so", "second", build_id)
     steps = [
-        f"mv {file}.so lib.so; {programs.loader} 1 0.1 none ./lib.so {name}"
+        f"{install} {file}.so lib.so; {programs.loader} 1 0.1 none ./lib.so {name}; sleep 0.3"
         for file, name in (("a", "first"), ("b", "second"))
     ]
     record("sh", "-c", "; ".join(steps))
@@ -200,10 +202,11 @@ def test_a_deleted_program_is_unwound(programs, here):
     assert_spinning(script("perf.data"), 10)
 
 
-def test_a_deleted_library_is_unwound(programs, here):
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_deleted_library_is_unwound(programs, here, build_id):
     if os.geteuid() != 0:
         pytest.skip("only root can open a deleted library")
-    record(programs.loader, 1, 0.3, "delete", plugin(here / "a.so", "first"), "first")
+    record(programs.loader, 1, 0.3, "delete", plugin(here / "a.so", "first", build_id), "first")
     chains = [sample.chain for sample in script("perf.data") if "inner" in sample.chain]
     assert len(chains) > 100 and {(c[0], c[-3]) for c in chains} == {("_start", "first")}
 
@@ -222,7 +225,27 @@ def test_a_library_that_is_truncated_meanwhile_does_no_harm(programs, here):
     assert chains and all("first" in chain for chain in chains if "inner" in chain)
 
 
-def test_a_program_without_a_build_id_is_named(here):
-    build(here / "plain", "-O1", "-pthread", "-Wl,--build-id=none", TESTDATA / "record" / "spin.c")
-    record("./plain", 0.03)
+@pytest.fixture
+def plain(here):
+    source = TESTDATA / "record" / "spin.c"
+    return build(here / "plain", "-O1", "-pthread", "-Wl,--build-id=none", source)
+
+
+def test_a_program_without_a_build_id_is_named_from_the_cache(programs, plain):
+    record(plain, 0.03)
+    assert_spinning(parse_script(run(need("perf"), "script", "--no-inline").stdout), 15)
+    shutil.copyfile(programs.churn, plain)
     assert_spinning(script("perf.data"), 15)
+    perfunwind("archive", "-o", "files")
+    assert script("perf.data", "--symfs", "files", "--buildid-dir", "none") == script("perf.data")
+
+
+def test_an_overwritten_program_is_refused_though_the_recording_seems_newer(programs, plain):
+    record("-N", plain, 0.03)
+    assert_spinning(script("perf.data"), 15)
+    shutil.copyfile(programs.loader, plain)
+    os.utime("perf.data")
+    result = perfunwind("script")
+    assert "is not the recorded file" in result.stderr
+    frames = [frame for sample in parse_script(result.stdout) for frame in sample.frames]
+    assert {frame.symbol for frame in frames if frame.module == str(plain)} == {"[unknown]"}
