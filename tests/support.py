@@ -31,8 +31,9 @@ def perfunwind(*arguments, **options):
 
 
 def need(program):
-    """The path of a program. Skips the test if it is not installed."""
-    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+    """The path of a program, and of LLVM's in version 22. Skips the test if it is not installed."""
+    path = shutil.which(f"{program}-22") or shutil.which(program)
+    return path or pytest.skip(f"{program} is not installed")
 
 
 def corpus():
@@ -41,6 +42,10 @@ def corpus():
 
 
 def build(output, *arguments, compiler="gcc"):
+    if "-m32" in arguments:
+        if not os.path.exists("/lib/ld-linux.so.2"):
+            pytest.skip("there is no 32-bit libc")
+        compiler = "clang"  # Not every gcc comes with a 32-bit libgcc.
     run(need(compiler), "-o", output, *arguments)
     return output
 

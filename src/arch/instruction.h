@@ -45,6 +45,7 @@ struct pu_instruction {
 	bool is_tail_call; /* A computed jump of a form that no `switch` takes, as in a PLT stub. */
 	bool is_padding;   /* A no-op of a kind that fills the gaps between functions. */
 	bool is_pair;	   /* Two of equal size, given as one. A thread can stand between them. */
+	bool drops_arguments; /* A return that pops more than its effects say. */
 	uint8_t effect_count;
 	uint64_t target;
 	uint64_t clobbered; /* Columns that then get a value which the effects do not describe. */

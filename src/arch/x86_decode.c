@@ -233,6 +233,7 @@ static bool describe_flow(const struct decoding *d, const cs_x86_op *operand)
 		return transfer(d, PU_FLOW_JUMP, operand);
 	case X86_INS_RET:
 		d->out->flow = PU_FLOW_RETURN;
+		d->out->drops_arguments = d->in->detail->x86.op_count;
 		return pop(d, d->mode->pc_column);
 	case X86_INS_HLT:
 	case X86_INS_INT3:

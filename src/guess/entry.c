@@ -180,14 +180,17 @@ static bool find_prologue(const struct pu_code *code, struct pu_routine *functio
 {
 	const struct pu_code_pattern *prologues = code->arch->decoder->frame_prologues;
 	uint64_t place = pu_code_place(code);
-	uint8_t bytes[MAX_PROLOGUE_DISTANCE];
-	uint8_t *end = bytes + sizeof(bytes);
-	size_t size = prologues ? pu_code_read_before(code, place, end, sizeof(bytes)) : 0;
+	uint8_t bytes[MAX_PROLOGUE_DISTANCE + sizeof(prologues->bytes)];
+	uint8_t *here = bytes + MAX_PROLOGUE_DISTANCE;
+	size_t behind, ahead;
 
 	if (code->arch->link_column != PU_NO_COLUMN)
 		return pu_find_link_save(code, function);
-	for (size_t back = 1; back <= size; back++) {
-		if (pu_patterns_match(prologues, end - back, back)) {
+	behind = pu_code_read_before(code, place, here, MAX_PROLOGUE_DISTANCE);
+	ahead = pu_code_read(code, place, here, sizeof(prologues->bytes));
+	/* The place may be in the prologue itself, unless it is in a call. */
+	for (size_t back = code->is_call; back <= behind; back++) {
+		if (pu_patterns_match(prologues, here - back, back + ahead)) {
 			*function = (struct pu_routine){ place - back, UINT64_MAX, "", false };
 			return true;
 		}

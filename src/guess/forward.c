@@ -152,6 +152,8 @@ bool pu_read_to_call(struct pu_explorer *explorer, const struct pu_code *code,
 			    carry_back(path, &path->state, finding))
 				return true;
 			pu_explorer_end_path(explorer);
+		} else if (instruction->drops_arguments) {
+			return false; /* It may be a jump, as in i386's lazy binder. */
 		} else if ((instruction->flow == PU_FLOW_RETURN ||
 			    pu_is_computed_jump(instruction)) &&
 			   read_exit(code, path, instruction, finding) == PU_FOUND) {

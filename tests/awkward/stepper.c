@@ -8,8 +8,8 @@
  * -s  sends SIGPROF every so many instructions, once the program has a handler for it
  * -k  runs freely up to the program's first int3, and takes the stack there on trust
  *
- * It prints "VERDICT COUNT FILE SYMBOL ADDRESS" for each place at which a stack went short or
- * wrong, and then "exact COUNT".
+ * It prints "VERDICT COUNT FILE SYMBOL ADDRESS CALLEE" for each place at which a stack went short
+ * or wrong, and then "exact COUNT".
  */
 #include "perfunwind.h"
 
@@ -48,6 +48,7 @@ struct shadow {
 struct fault {
 	const char *verdict;
 	const struct pu_location *location;
+	const struct pu_location *callee; /* Whose table gave the registers; NULL for a leaf. */
 	uint64_t count;
 };
 
@@ -145,16 +146,19 @@ static size_t unwind(struct pu_frame *frames, enum pu_stop *stop)
 	return count;
 }
 
-static void note_fault(const char *verdict, const struct pu_location *location)
+static void note_fault(const char *verdict, const struct pu_frame *frames, size_t index)
 {
+	const struct pu_location *location = frames[index].location;
+	const struct pu_location *callee = index ? frames[index - 1].location : NULL;
 	size_t i = 0;
 
-	while (i < fault_count && (faults[i].location != location || faults[i].verdict != verdict))
+	while (i < fault_count && (faults[i].location != location || faults[i].callee != callee ||
+				   faults[i].verdict != verdict))
 		i++;
 	if (i == MAX_FAULTS)
 		errx(1, "too many faults");
 	fault_count += i == fault_count;
-	faults[i] = (struct fault){ verdict, location, faults[i].count + 1 };
+	faults[i] = (struct fault){ verdict, location, callee, faults[i].count + 1 };
 }
 
 /* A fault is laid at the last frame that is right. */
@@ -169,9 +173,9 @@ static void compare(void)
 		       tracee.shadows[tracee.depth - right].address)
 		right++;
 	if (right < count || (right <= tracee.depth && stop == PU_STOP_WHOLE))
-		note_fault("wrong", frames[right - 1].location);
+		note_fault("wrong", frames, right - 1);
 	else if (stop != PU_STOP_WHOLE)
-		note_fault("short", frames[right - 1].location);
+		note_fault("short", frames, right - 1);
 	else
 		exact_count++;
 }
@@ -314,20 +318,25 @@ static void skip_start_up(void)
 	read_maps();
 }
 
+static const char *symbol_of(struct pu_symbolizer *symbolizer, const struct pu_location *location)
+{
+	const struct pu_name *name;
+
+	check(pu_symbolizer_lookup_location(symbolizer, location, &name, &error));
+	return name->symbol ? name->symbol : "?";
+}
+
 static void report(void)
 {
 	struct pu_options options = { .size = sizeof(options), .detail = PU_DETAIL_SYMBOLS };
 	struct pu_symbolizer *symbolizer;
 
 	check(pu_symbolizer_new(&options, &symbolizer, &error));
-	for (const struct fault *fault = faults; fault < faults + fault_count; fault++) {
-		const struct pu_name *name;
-
-		check(pu_symbolizer_lookup_location(symbolizer, fault->location, &name, &error));
-		printf("%s\t%" PRIu64 "\t%s\t%s\t%" PRIx64 "\n", fault->verdict, fault->count,
-		       fault->location->module->path, name->symbol ? name->symbol : "?",
-		       fault->location->elf_vaddr);
-	}
+	for (const struct fault *fault = faults; fault < faults + fault_count; fault++)
+		printf("%s\t%" PRIu64 "\t%s\t%s\t%" PRIx64 "\t%s\n", fault->verdict, fault->count,
+		       fault->location->module->path, symbol_of(symbolizer, fault->location),
+		       fault->location->elf_vaddr,
+		       fault->callee ? symbol_of(symbolizer, fault->callee) : "-");
 	printf("exact\t%" PRIu64 "\n", exact_count);
 	pu_symbolizer_free(symbolizer);
 }
