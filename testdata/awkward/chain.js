@@ -1,4 +1,4 @@
-// Known call chains in JIT code. Run it with --no-turbo-inlining.
+// Known call chains in JIT code. Run it with --no-turbo-inlining --no-maglev-inlining.
 function tiny(n) {
   return n >> 1;
 }

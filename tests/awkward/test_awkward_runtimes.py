@@ -45,13 +45,18 @@ def test_go(tmp_path, strip):
 
 @pytest.mark.parametrize("flags", ["--perf-basic-prof", "--perf-prof"])
 def test_node(tmp_path, flags):
-    options = [flags, "--no-turbo-inlining", "--interpreted-frames-native-stack"]
+    options = [
+        flags,
+        "--no-turbo-inlining",
+        "--no-maglev-inlining",
+        "--interpreted-frames-native-stack",
+    ]
     stacks = record(
         tmp_path,
         need("node"),
         *options,
         SOURCES / "chain.js",
-        rename=lambda name: re.sub(r"^\w+:\W?(\w+) .*chain\.js.*", r"\1", name),
+        rename=lambda name: re.sub(r"^\w+:\W*(\w+) .*chain\.js.*", r"\1", name),
     )
     check(stacks, "inner", "_start * outer middle inner")
 

@@ -146,8 +146,6 @@ def assert_vdso_is_unwound(reading):
 @pytest.mark.parametrize("recorder", [*PERFS, "perfunwind"])
 @pytest.mark.parametrize("flags", [(), ("-m32",)])
 def test_this_kernels_vdso(programs, recorder, flags):
-    if flags and run("gcc", *flags, "-xc", "-", input="int main(){}", status=None).returncode:
-        pytest.skip("cannot build 32-bit programs")
     programs.install("old", "program", *flags)
     record("./program", "vdso", recorder=recorder)
     assert_vdso_is_unwound(read())

@@ -95,10 +95,13 @@ def test_frames_are_perfs(real, options):
 
     def own_frames(*command):
         text = support.run(*command, "script", "-i", real, *options).stdout
-        return re.findall(r".* (?:inner|outer|compute|work|nap)\+0x.*(?:\n  \S+:\d+.*)?", text)
+        frame = r".* (?:inner|outer|compute|work|nap)\+0x.*(?:\n  \S+:\d+.*)?"
+        return [re.findall(frame, sample) for sample in text.split("\n\n")]
 
-    expected = own_frames(support.need("perf-new"))
-    assert own_frames(support.PERFUNWIND) == expected and expected
+    perfs, ours = own_frames(support.need("perf-new")), own_frames(support.PERFUNWIND)
+    assert len(perfs) == len(ours) and any(perfs)
+    # In some stacks perf stops before it gets to the program.
+    assert [mine for mine, theirs in zip(ours, perfs) if theirs] == list(filter(None, perfs))
 
 
 def test_a_field_that_was_not_recorded(program):

@@ -46,7 +46,7 @@ odd:	.cfi_startproc
 
 
 def record_deep(folder, copy_size):
-    program = support.build(folder / "deep", "-O1", "-xc", folder / "deep.c")
+    program = support.build(folder / "deep", "-O1", "-Wl,--build-id", "-xc", folder / "deep.c")
     options = ["-N", "--call-graph", f"dwarf,{copy_size}"]
     return support.perf_record(folder / "perf.data", program, options=options)
 

@@ -17,7 +17,7 @@ def build_shapes(folder, compiler, *flags):
     need("g++")
     flags = ["-O2", "-g", "-fno-exceptions", "-fPIE", *flags]
     run(need(compiler), *flags, "-c", *(SOURCES / f"{unit}.cc" for unit in UNITS), cwd=folder)
-    run(compiler, *flags, "-o", "shapes", *(f"{unit}.o" for unit in UNITS), cwd=folder)
+    run(need(compiler), *flags, "-o", "shapes", *(f"{unit}.o" for unit in UNITS), cwd=folder)
     return folder / "shapes"
 
 
