@@ -6,6 +6,12 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax dist-xz no-dist-gzip -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __clang__ ? __clang_major__ < 22 : __GNUC__ < 16
+#error
+#endif
+]])], [], [AC_MSG_ERROR([$CC is too old: perfunwind is C23, and needs GCC 16 or clang 22.
+  Name another with CC, as in CC=clang-22 (Debian: clang-22, Fedora: clang).])])
 dnl The default flags, cru, make ar warn.
 AC_SUBST([ARFLAGS], [${AR_FLAGS:=cr}])
 AM_PROG_AR

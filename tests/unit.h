@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name) static void name([[maybe_unused]] void **state)
 
 /* A number below `limit`. Seed it with srandom(). */
 static inline uint64_t random_below(uint64_t limit)

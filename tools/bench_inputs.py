@@ -44,12 +44,12 @@ def python(seconds: float) -> str:
 
 # Past any wrapper script, such as a version manager's.
 FIND_PYTHON = """ln -sf "$(python3 -c 'import sys; print(sys.executable)')" python"""
-COMPILE = '-O2 -std=c++17 -c "$SOURCES/templates.cc" -o /dev/null'
+COMPILE = '-O2 -std=c++23 -c "$SOURCES/templates.cc" -o /dev/null'
 RUSTC = 'rustc -O -g "$SOURCES/collections.rs"'
 CROWD = 'gcc -O2 -g -pthread "$SOURCES/crowd.c" -o crowd'
 # One object, with all symbols but main made local, is linked 200 times.
 COPIES = (
-    "g++ -O2 -g -std=c++17 -DKINDS=1 -fno-gnu-unique -r -Wl,--force-group-allocation"
+    "g++ -O2 -g -std=c++23 -DKINDS=1 -fno-gnu-unique -r -Wl,--force-group-allocation"
     ' "$SOURCES/copies.cc" -o copy.o && objcopy -G main -W main copy.o'
     " && g++ $(yes copy.o | head -200) -o copies"
 )
@@ -66,7 +66,7 @@ COMPRESSED = Input("zstd", "python3", python(10), FIND_PYTHON, ["-z"])
 
 WIDE = [
     Input("rustc", "rustc", f"for _ in 1 2 3; do {RUSTC} -o collections2; done"),
-    Input("clang", "clang++", f"clang++ -DKINDS=4 {COMPILE}"),
+    Input("clang", "clang++-22", f"clang++-22 -DKINDS=4 {COMPILE}"),
     Input("node", "node", 'node --perf-basic-prof "$SOURCES/objects.js" 4'),
     Input(
         "java",

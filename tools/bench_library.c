@@ -11,7 +11,7 @@
 
 enum { MAX_LOCATIONS = 1 << 22 };
 
-static double now(void)
+static double now()
 {
 	struct timespec time;
 
@@ -42,7 +42,7 @@ static double time_session(const char *path, enum pu_detail detail)
 {
 	double start = now();
 
-	pu_session_close(read_all(path, detail, NULL));
+	pu_session_close(read_all(path, detail, nullptr));
 	return (now() - start) / 1e6;
 }
 
@@ -54,7 +54,7 @@ static double time_lookups(struct pu_symbolizer *symbolizer, const struct pu_loc
 
 	for (size_t i = 0; i < count; i++)
 		pu_symbolizer_lookup(symbolizer, locations[i]->module->path,
-				     locations[i]->elf_vaddr, &name, NULL);
+				     locations[i]->elf_vaddr, &name, nullptr);
 	return (now() - start) / count;
 }
 
@@ -75,7 +75,7 @@ int main(int argc, char **argv)
 			locations[count++] = locations[i];
 	for (size_t i = 0; i < sizeof(details) / sizeof(details[0]); i++)
 		printf("%.1f ", time_session(argv[1], details[i]));
-	if (!count || pu_symbolizer_new(NULL, &symbolizer, NULL) != PU_OK)
+	if (!count || pu_symbolizer_new(nullptr, &symbolizer, nullptr) != PU_OK)
 		errx(EXIT_FAILURE, "cannot time the symbolizer");
 	printf("%.1f ", time_lookups(symbolizer, locations, count));
 	printf("%.1f\n", time_lookups(symbolizer, locations, count));

@@ -40,7 +40,7 @@ static const uint8_t find_signal_registers[] = { DW_OP_breg0 + SP,
 
 const struct pu_arch pu_arch_aarch64 = {
 	.name = "aarch64",
-	.aliases = (const char *const[]){ "aarch64", "arm64", "aarch64_be", NULL },
+	.aliases = (const char *const[]){ "aarch64", "arm64", "aarch64_be", nullptr },
 	.elf_machine = EM_AARCH64,
 	.word_size = 8,
 	.narrow = &pu_arch_arm,

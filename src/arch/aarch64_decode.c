@@ -100,7 +100,7 @@ static void decode_transfer(const cs_insn *insn, unsigned memory_index,
 {
 	const cs_arm64 *detail = &insn->detail->arm64;
 	const cs_arm64_op *memory = &detail->operands[memory_index];
-	const cs_arm64_op *step = memory_index + 1 < detail->op_count ? memory + 1 : NULL;
+	const cs_arm64_op *step = memory_index + 1 < detail->op_count ? memory + 1 : nullptr;
 	unsigned base = whole_column(memory->mem.base);
 	unsigned plain_base = memory->mem.index == ARM64_REG_INVALID ? base : PU_NO_COLUMN;
 	/* A load that overwrites its own base goes last. */
@@ -317,7 +317,7 @@ static bool decode(void *decoder, const uint8_t *code, size_t size, uint64_t add
 	return insn || goes_straight_on(word);
 }
 
-static void *open_decoder(void)
+static void *open_decoder()
 {
 	return pu_capstone_open(CS_ARCH_ARM64, CS_MODE_ARM);
 }

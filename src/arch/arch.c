@@ -16,7 +16,7 @@ const struct pu_arch *pu_arch_by_name(const char *name)
 		for (const char *const *alias = architectures[i]->aliases; *alias; alias++)
 			if (strcmp(*alias, name) == 0)
 				return architectures[i];
-	return NULL;
+	return nullptr;
 }
 
 const struct pu_arch *pu_arch_by_elf(unsigned elf_machine, unsigned word_size)
@@ -25,20 +25,20 @@ const struct pu_arch *pu_arch_by_elf(unsigned elf_machine, unsigned word_size)
 		if (architectures[i]->elf_machine == elf_machine &&
 		    architectures[i]->word_size == word_size)
 			return architectures[i];
-	return NULL;
+	return nullptr;
 }
 
-const struct pu_arch *pu_arch_host(void)
+const struct pu_arch *pu_arch_host()
 {
 	struct utsname host;
 
-	return uname(&host) == 0 ? pu_arch_by_name(host.machine) : NULL;
+	return uname(&host) == 0 ? pu_arch_by_name(host.machine) : nullptr;
 }
 
 const struct pu_arch *pu_arch_of_task(const struct pu_arch *recorded, uint64_t abi)
 {
 	if (!recorded)
-		return NULL;
+		return nullptr;
 	if (abi & PERF_SAMPLE_REGS_ABI_32)
 		return recorded->word_size == 4 ? recorded : recorded->narrow;
 	return recorded->word_size == 8 ? recorded : recorded->wide;

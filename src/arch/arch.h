@@ -6,7 +6,6 @@
 
 #include "arch/instruction.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -34,11 +33,11 @@ struct pu_signal_frame {
 
 /* From a string of code and an array of columns. */
 #define PU_SIGNAL_FRAME(code_string, offset, column_array) \
-	{ \
-		.code = { code_string }, .code_size = sizeof(code_string) - 1, \
-		.registers_offset = (offset), .columns = (column_array), \
-		.column_count = sizeof(column_array) \
-	}
+	{ .code = { code_string }, \
+	  .code_size = sizeof(code_string) - 1, \
+	  .registers_offset = (offset), \
+	  .columns = (column_array), \
+	  .column_count = sizeof(column_array) }
 
 /*
  * The kernel's own trampolines, for when their bytes are not at hand. Its code calls no program, so
@@ -107,7 +106,7 @@ extern const struct pu_arch pu_arch_x86_64, pu_arch_i386, pu_arch_aarch64, pu_ar
 /* These return NULL for an architecture that we cannot unwind. */
 const struct pu_arch *pu_arch_by_name(const char *name);
 const struct pu_arch *pu_arch_by_elf(unsigned elf_machine, unsigned word_size);
-const struct pu_arch *pu_arch_host(void);
+const struct pu_arch *pu_arch_host();
 
 /* What a task runs as, given its sample's PERF_SAMPLE_REGS_ABI. `recorded` may be NULL. */
 const struct pu_arch *pu_arch_of_task(const struct pu_arch *recorded, uint64_t abi);

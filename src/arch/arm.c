@@ -52,7 +52,7 @@ const struct pu_arch pu_arch_arm = {
 	.name = "arm",
 	.aliases = (const char *const[]){ "arm", "armhf", "armel", "armv4l", "armv4tl", "armv5tel",
 					  "armv5tejl", "armv6l", "armv7l", "armv8l", "armv7b",
-					  "armv8b", NULL },
+					  "armv8b", nullptr },
 	.elf_machine = EM_ARM,
 	.word_size = 4,
 	.wide = &pu_arch_aarch64,

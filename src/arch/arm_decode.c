@@ -215,7 +215,7 @@ static void decode_transfer(const cs_insn *insn, int memory_index,
 {
 	const cs_arm *detail = &insn->detail->arm;
 	const cs_arm_op *memory = &detail->operands[memory_index];
-	const cs_arm_op *step = memory_index + 1 < detail->op_count ? memory + 1 : NULL;
+	const cs_arm_op *step = memory_index + 1 < detail->op_count ? memory + 1 : nullptr;
 	unsigned base = source_column(memory->mem.base);
 	bool is_plain = memory->mem.index == ARM_REG_INVALID;
 	struct block block = { detail->operands, memory_index, is_plain ? base : PU_NO_COLUMN,
@@ -364,7 +364,7 @@ static bool decode(void *decoder, const uint8_t *code, size_t size, uint64_t add
 	return insn;
 }
 
-static void *open_decoder(void)
+static void *open_decoder()
 {
 	return pu_capstone_open(CS_ARCH_ARM, CS_MODE_ARM);
 }

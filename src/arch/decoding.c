@@ -92,7 +92,7 @@ struct pu_capstone *pu_capstone_open(cs_arch arch, cs_mode mode)
 	if (capstone && capstone->insn)
 		return capstone;
 	pu_capstone_close(capstone);
-	return NULL;
+	return nullptr;
 }
 
 void pu_capstone_close(void *decoder)
@@ -112,5 +112,5 @@ const cs_insn *pu_capstone_decode(struct pu_capstone *capstone, const uint8_t *c
 {
 	bool is_known = cs_disasm_iter(capstone->handle, &code, &size, &address, capstone->insn);
 
-	return is_known ? capstone->insn : NULL;
+	return is_known ? capstone->insn : nullptr;
 }

@@ -49,7 +49,7 @@ static const uint8_t find_signal_registers[] = {
 
 const struct pu_arch pu_arch_i386 = {
 	.name = "i386",
-	.aliases = (const char *const[]){ "i386", "i486", "i586", "i686", NULL },
+	.aliases = (const char *const[]){ "i386", "i486", "i586", "i686", nullptr },
 	.elf_machine = EM_386,
 	.word_size = 4,
 	.wide = &pu_arch_x86_64,

@@ -7,11 +7,10 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum pu_flow {
+enum pu_flow : uint8_t {
 	PU_FLOW_NEXT,
 	PU_FLOW_CALL,	/* Comes back to the next instruction. Its effects are not listed. */
 	PU_FLOW_JUMP,	/* To `target`, or to a computed address. */
@@ -20,7 +19,7 @@ enum pu_flow {
 };
 
 /* PU_NO_COLUMN is zero as the base of a SET, and an unknown value as the column of a STORE. */
-enum pu_effect_kind {
+enum pu_effect_kind : uint8_t {
 	PU_EFFECT_SET,	    /* column = base + offset */
 	PU_EFFECT_LOAD,	    /* column = the word at base + offset */
 	PU_EFFECT_STORE,    /* the word at base + offset = column */
@@ -30,7 +29,7 @@ enum pu_effect_kind {
 };
 
 struct pu_effect {
-	uint8_t kind; /* An enum pu_effect_kind. */
+	enum pu_effect_kind kind;
 	uint8_t column, base;
 	int32_t offset;
 };
@@ -39,7 +38,7 @@ enum { PU_MAX_EFFECTS = 18, PU_MAX_INSTRUCTION_SIZE = 16 };
 
 struct pu_instruction {
 	uint8_t size;
-	uint8_t flow;	     /* An enum pu_flow. */
+	enum pu_flow flow;
 	bool is_conditional; /* It may also do nothing, and go on to the next one. */
 	bool has_target;
 	bool is_tail_call; /* A computed jump of a form that no `switch` takes, as in a PLT stub. */
@@ -70,7 +69,6 @@ struct pu_code_pattern {
 	{ \
 		__VA_ARGS__, \
 		{ \
-			0 \
 		} \
 	}
 
@@ -79,7 +77,7 @@ struct pu_code_pattern {
  * What an instruction decodes to must not depend on what was decoded before it.
  */
 struct pu_decoder_ops {
-	void *(*open)(void); /* NULL if memory has run out. */
+	void *(*open)(); /* NULL if memory has run out. */
 	void (*close)(void *decoder);
 	/* Fills in all of `instruction`. `code` goes on for PU_MAX_INSTRUCTION_SIZE if it can. */
 	bool (*decode)(void *decoder, const uint8_t *code, size_t size, uint64_t address,

@@ -41,7 +41,7 @@ static const uint8_t find_signal_registers[] = { DW_OP_breg0 + SP,
 
 const struct pu_arch pu_arch_riscv64 = {
 	.name = "riscv64",
-	.aliases = (const char *const[]){ "riscv64", "riscv", NULL },
+	.aliases = (const char *const[]){ "riscv64", "riscv", nullptr },
 	.elf_machine = EM_RISCV,
 	.word_size = 8,
 	.pc_column = PC,

@@ -351,14 +351,13 @@ static void decode_short_stack(uint32_t half, struct pu_instruction *instruction
 	}
 }
 
-static bool decode(void *decoder, const uint8_t *code, size_t size, uint64_t address,
+static bool decode(void *, const uint8_t *code, size_t size, uint64_t address,
 		   struct pu_instruction *instruction)
 {
 	struct pu_cursor cursor = pu_cursor_over(code, size, PU_HOST_IS_BIG_ENDIAN);
 	uint32_t word = pu_cursor_u16(&cursor);
 	unsigned quadrant = word & 3;
 
-	(void)decoder;
 	if (quadrant == 3)
 		word |= (uint32_t)pu_cursor_u16(&cursor) << 16;
 	if (cursor.failed || address % COMPRESSED_SIZE)
@@ -376,14 +375,13 @@ static bool decode(void *decoder, const uint8_t *code, size_t size, uint64_t add
 }
 
 /* There is no state, but NULL would mean failure. */
-static void *open_decoder(void)
+static void *open_decoder()
 {
 	return (void *)&pu_decoder_riscv64;
 }
 
-static void close_decoder(void *decoder)
+static void close_decoder(void *)
 {
-	(void)decoder;
 }
 
 const struct pu_decoder_ops pu_decoder_riscv64 = {

@@ -35,7 +35,7 @@ static const struct pu_signal_frame signal_frames[] = {
 
 const struct pu_arch pu_arch_x86_64 = {
 	.name = "x86_64",
-	.aliases = (const char *const[]){ "x86_64", "x86-64", "amd64", "x86", NULL },
+	.aliases = (const char *const[]){ "x86_64", "x86-64", "amd64", "x86", nullptr },
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.narrow = &pu_arch_i386,

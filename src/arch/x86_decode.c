@@ -328,13 +328,13 @@ static bool decode(const struct mode *mode, struct pu_capstone *capstone, const 
 {
 	/* Capstone 4 gets the size of some EVEX instructions wrong. */
 	struct decoding d = { mode,
-			      code[0] == EVEX ? NULL :
+			      code[0] == EVEX ? nullptr :
 						pu_capstone_decode(capstone, code, size, address),
 			      instruction };
 	const cs_x86_op *operands;
 
 	if (!d.in) {
-		uint8_t padded[PU_MAX_INSTRUCTION_SIZE] = { 0 };
+		uint8_t padded[PU_MAX_INSTRUCTION_SIZE] = {};
 
 		memcpy(padded, code, PU_MIN(size, sizeof(padded)));
 		pu_instruction_init(instruction, measure(mode, padded));
@@ -347,12 +347,12 @@ static bool decode(const struct mode *mode, struct pu_capstone *capstone, const 
 	return true;
 }
 
-static void *open_64(void)
+static void *open_64()
 {
 	return pu_capstone_open(CS_ARCH_X86, CS_MODE_64);
 }
 
-static void *open_32(void)
+static void *open_32()
 {
 	return pu_capstone_open(CS_ARCH_X86, CS_MODE_32);
 }
@@ -381,7 +381,7 @@ const struct pu_decoder_ops pu_decoder_x86_64 = {
 			PU_CODE_PATTERN("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"),
 			/* The same after endbr64. */
 			PU_CODE_PATTERN("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"),
-			{ 0 },
+			{},
 		},
 	.python_trampolines =
 		(const struct pu_code_pattern[]){
@@ -390,11 +390,11 @@ const struct pu_decoder_ops pu_decoder_x86_64 = {
 			/* The same after endbr64. */
 			PU_CODE_PATTERN(
 				"\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"),
-			{ 0 },
+			{},
 		},
 	/* push %rbp; mov %rsp, %rbp */
 	.frame_prologues =
-		(const struct pu_code_pattern[]){ PU_CODE_PATTERN("\x55\x48\x89\xe5"), { 0 } },
+		(const struct pu_code_pattern[]){ PU_CODE_PATTERN("\x55\x48\x89\xe5"), {} },
 };
 
 const struct pu_decoder_ops pu_decoder_i386 = {
@@ -407,9 +407,8 @@ const struct pu_decoder_ops pu_decoder_i386 = {
 		(const struct pu_code_pattern[]){
 			/* glibc's: lea (%esp,%ebx,4), %esp; cmpl $0, (%esp) */
 			PU_CODE_PATTERN("\x8d\x24\x9c\x83\x3c\x24\x00"),
-			{ 0 },
+			{},
 		},
 	/* push %ebp; mov %esp, %ebp */
-	.frame_prologues =
-		(const struct pu_code_pattern[]){ PU_CODE_PATTERN("\x55\x89\xe5"), { 0 } },
+	.frame_prologues = (const struct pu_code_pattern[]){ PU_CODE_PATTERN("\x55\x89\xe5"), {} },
 };

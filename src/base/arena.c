@@ -2,7 +2,6 @@
 
 #include "base/compiler.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +17,7 @@ void *pu_arena_alloc(struct pu_arena *arena, size_t size)
 	void *start;
 
 	if (size > SIZE_MAX / 2)
-		return NULL;
+		return nullptr;
 	size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
 	if (size > arena->left || !arena->blocks) {
 		/* Blocks grow with the arena, as most arenas stay tiny. */
@@ -27,7 +26,7 @@ void *pu_arena_alloc(struct pu_arena *arena, size_t size)
 		struct pu_arena_block *block = calloc(1, sizeof(*block) + block_size);
 
 		if (!block)
-			return NULL;
+			return nullptr;
 		block->older = arena->blocks;
 		*arena = (struct pu_arena){ block, block->bytes, block_size,
 					    arena->total + block_size };
@@ -58,5 +57,5 @@ void pu_arena_free(struct pu_arena *arena)
 		arena->blocks = block->older;
 		free(block);
 	}
-	*arena = (struct pu_arena){ 0 };
+	*arena = (struct pu_arena){};
 }

@@ -10,7 +10,7 @@ bool pu_array_grow(void *items_pointer, size_t *capacity, size_t count, size_t e
 	size_t wanted;
 	void *items;
 
-	if (pu_add_overflows(count, extra, &wanted) || wanted > PTRDIFF_MAX / item_size)
+	if (ckd_add(&wanted, count, extra) || wanted > PTRDIFF_MAX / item_size)
 		return false;
 	wanted = PU_MAX(wanted, *capacity * 2 + MIN_CAPACITY);
 	memcpy(&items, items_pointer, sizeof(items));

@@ -3,7 +3,6 @@
 
 #include "base/compiler.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -30,9 +29,9 @@
 		 (void)0)
 
 #define pu_array_free(array) \
-	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+	(free((array)->items), (array)->items = nullptr, (array)->count = (array)->capacity = 0)
 
-PU_MUST_CHECK bool pu_array_grow(void *items_pointer, size_t *capacity, size_t count, size_t extra,
+[[nodiscard]] bool pu_array_grow(void *items_pointer, size_t *capacity, size_t count, size_t extra,
 				 size_t item_size);
 
 /*

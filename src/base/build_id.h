@@ -1,7 +1,6 @@
 /* A GNU build id, cut to the 20 bytes that perf keeps. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

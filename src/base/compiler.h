@@ -1,11 +1,11 @@
 /* The compiler extensions that we use, and a few words that C lacks. */
 #pragma once
 
+#include <stdckdint.h>
 #include <stddef.h>
 
 #define PU_PRINTF(format_index, first_index) \
 	__attribute__((format(printf, format_index, first_index)))
-#define PU_MUST_CHECK __attribute__((warn_unused_result))
 #define PU_ALWAYS_INLINE inline __attribute__((always_inline))
 #define PU_NOINLINE __attribute__((noinline))
 #define PU_PACKED __attribute__((packed))
@@ -14,8 +14,6 @@
 #define pu_likely(condition) __builtin_expect(!!(condition), 1)
 #define pu_unlikely(condition) __builtin_expect(!!(condition), 0)
 #define pu_prefetch(address) __builtin_prefetch(address)
-#define pu_add_overflows(a, b, sum) __builtin_add_overflow(a, b, sum)
-#define pu_mul_overflows(a, b, product) __builtin_mul_overflow(a, b, product)
 #define pu_popcount(bits) ((unsigned)__builtin_popcountll(bits))
 #define pu_lowest_bit(bits) ((unsigned)__builtin_ctzll(bits))
 
@@ -27,7 +25,7 @@
 #define PU_MAX(a, b) ((a) > (b) ? (a) : (b))
 /* -1, 0 or 1, as qsort wants. */
 #define PU_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-#define PU_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define PU_CONTAINER(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 /* For an object that cannot be declared _Atomic. */
 #define pu_atomic_load(object) __atomic_load_n(object, __ATOMIC_ACQUIRE)

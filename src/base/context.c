@@ -35,7 +35,7 @@ static bool own_string(struct pu_arena *arena, const char **string)
 	if (!*string)
 		return true;
 	*string = pu_arena_strdup(arena, *string);
-	return *string != NULL;
+	return *string != nullptr;
 }
 
 static bool own_list(struct pu_arena *arena, const char *const **list)
@@ -101,7 +101,7 @@ void pu_log(struct pu_context *context, enum pu_log_level level, const char *for
 void *pu_out_of_memory(struct pu_context *context)
 {
 	context->out_of_memory = true;
-	return NULL;
+	return nullptr;
 }
 
 enum pu_status pu_context_status(struct pu_context *context, struct pu_error *error)

@@ -7,7 +7,6 @@
 #include "base/compiler.h"
 
 #include <byteswap.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -36,7 +35,7 @@ static inline const uint8_t *pu_cursor_take(struct pu_cursor *cursor, uint64_t s
 
 	if (pu_unlikely(size > cursor->left || cursor->failed)) {
 		pu_cursor_fail(cursor);
-		return NULL;
+		return nullptr;
 	}
 	if (size) {
 		cursor->next += size;
@@ -50,8 +49,7 @@ static inline const uint8_t *pu_cursor_take_array(struct pu_cursor *cursor, uint
 {
 	uint64_t size;
 
-	return pu_cursor_take(cursor,
-			      pu_mul_overflows(count, item_size, &size) ? UINT64_MAX : size);
+	return pu_cursor_take(cursor, ckd_mul(&size, count, item_size) ? UINT64_MAX : size);
 }
 
 /* Splits off the next `size` bytes, so that their parser cannot read what follows them. */

@@ -64,11 +64,11 @@ void *pu_map_next_pointer(const struct pu_map *map, size_t *position)
 		if (value)
 			return (void *)(uintptr_t)value;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void pu_map_free(struct pu_map *map)
 {
 	free(map->slots);
-	*map = (struct pu_map){ 0 };
+	*map = (struct pu_map){};
 }

@@ -6,7 +6,6 @@
 
 #include "base/compiler.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct pu_map_slot {
@@ -42,14 +41,14 @@ static inline uint64_t pu_map_get(const struct pu_map *map, uint64_t a, uint64_t
 }
 
 /* Adds or replaces. Returns false if memory has run out. */
-PU_MUST_CHECK bool pu_map_put(struct pu_map *map, uint64_t a, uint64_t b, uint64_t value);
+[[nodiscard]] bool pu_map_put(struct pu_map *map, uint64_t a, uint64_t b, uint64_t value);
 
 static inline void *pu_map_get_pointer(const struct pu_map *map, uint64_t a, uint64_t b)
 {
 	return (void *)(uintptr_t)pu_map_get(map, a, b);
 }
 
-PU_MUST_CHECK static inline bool pu_map_put_pointer(struct pu_map *map, uint64_t a, uint64_t b,
+[[nodiscard]] static inline bool pu_map_put_pointer(struct pu_map *map, uint64_t a, uint64_t b,
 						    const void *value)
 {
 	return pu_map_put(map, a, b, (uintptr_t)value);

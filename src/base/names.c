@@ -2,7 +2,7 @@
 #include "base/compiler.h"
 #include "perfunwind.h"
 
-const char *pu_version(void)
+const char *pu_version()
 {
 	return PACKAGE_VERSION;
 }
@@ -34,7 +34,7 @@ const char *pu_stop_name(enum pu_stop stop)
 		[PU_STOP_UNKNOWN_ARCH] = "unknown architecture",
 	};
 
-	return (size_t)stop < PU_COUNT(names) ? names[stop] : NULL;
+	return (size_t)stop < PU_COUNT(names) ? names[stop] : nullptr;
 }
 
 const char *pu_method_name(enum pu_method method)
@@ -49,5 +49,5 @@ const char *pu_method_name(enum pu_method method)
 		[PU_METHOD_FRAME_POINTER] = "frame pointer",
 	};
 
-	return (size_t)method < PU_COUNT(names) ? names[method] : NULL;
+	return (size_t)method < PU_COUNT(names) ? names[method] : nullptr;
 }

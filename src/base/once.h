@@ -10,7 +10,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 /* All zeros is work not yet done, as that is Linux's PTHREAD_MUTEX_INITIALIZER. */
 struct pu_once {

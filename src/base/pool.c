@@ -29,7 +29,7 @@ const char *pu_pool_string(struct pu_pool *pool, const char *text)
 {
 	uint32_t index = pu_pool_add(pool, text, strlen(text));
 
-	return index == PU_POOL_FAILED ? NULL : pool->entries.items[index].bytes;
+	return index == PU_POOL_FAILED ? nullptr : pool->entries.items[index].bytes;
 }
 
 void pu_pool_free(struct pu_pool *pool)

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/map.h"
 
-#define PU_POOL_FAILED UINT32_MAX
+constexpr uint32_t PU_POOL_FAILED = UINT32_MAX;
 
 struct pu_pooled {
 	const void *bytes; /* Never moves. Aligned to 8 bytes, and followed by a NUL. */

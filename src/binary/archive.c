@@ -124,9 +124,10 @@ static void put_jit_file(struct archive *archive, const char *path, const struct
 
 	if (!read->functions.count || archive->status != PU_OK)
 		return;
-	if (pu_file_open(&file, NULL, "%s", read->path) && file.status.st_ino == read->inode &&
+	if (pu_file_open(&file, nullptr, "%s", read->path) && file.status.st_ino == read->inode &&
 	    file.status.st_dev == read->device)
-		put(archive, path, (struct pu_contents){ read->path, NULL, file.fd, read->offset });
+		put(archive, path,
+		    (struct pu_contents){ read->path, nullptr, file.fd, read->offset });
 	else
 		archive->status = pu_fail(archive->error, PU_ERR_IO,
 					  "%s changed before it could be copied", read->path);
@@ -140,7 +141,7 @@ static void put_kallsyms(struct archive *archive, struct pu_binary *reader)
 
 	if (fd < 0)
 		return;
-	put(archive, "/proc/kallsyms", (struct pu_contents){ "kallsyms", NULL, fd, UINT64_MAX });
+	put(archive, "/proc/kallsyms", (struct pu_contents){ "kallsyms", nullptr, fd, UINT64_MAX });
 	close(fd);
 }
 
@@ -160,7 +161,7 @@ enum pu_status pu_catalog_archive(struct pu_catalog *catalog, const char *folder
 {
 	struct archive archive = { .store.root = folder, .totals = totals, .error = error };
 
-	*totals = (struct pu_archive_totals){ 0 };
+	*totals = (struct pu_archive_totals){};
 	if (mkdir(folder, 0777) != 0 && access(folder, W_OK | X_OK) != 0)
 		return pu_fail_errno(error, "cannot write %s", folder);
 	for (const struct pu_entry *entry = catalog->newest; entry; entry = entry->older)

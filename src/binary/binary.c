@@ -49,7 +49,7 @@ static struct pu_elf *find_elf(struct pu_entry *entry)
 		return pu_search_vdso(entry);
 	if (entry->identity.kind == PU_MODULE_KERNEL)
 		entry->build_id = pu_kernel_build_id(entry);
-	return NULL;
+	return nullptr;
 }
 
 static void search(struct pu_entry *entry)
@@ -85,7 +85,7 @@ enum pu_binary_state pu_binary_state(struct pu_binary *binary)
 
 const char *pu_binary_problem(struct pu_binary *binary)
 {
-	return pu_binary_elf(binary) ? NULL : pu_entry_of(binary)->problem;
+	return pu_binary_elf(binary) ? nullptr : pu_entry_of(binary)->problem;
 }
 
 struct pu_elf *pu_binary_debug_elf(struct pu_binary *binary)
@@ -132,7 +132,7 @@ struct pu_elf *pu_binary_companion_elf(struct pu_binary *binary, const char *pat
 	struct pu_companion *companion;
 
 	if (!pu_binary_elf(binary))
-		return NULL;
+		return nullptr;
 	pthread_mutex_lock(&entry->companions_lock);
 	companion = entry->companions;
 	while (companion && strcmp(companion->path, path) != 0)
@@ -140,7 +140,7 @@ struct pu_elf *pu_binary_companion_elf(struct pu_binary *binary, const char *pat
 	if (!companion)
 		companion = add_companion(entry, path, id);
 	pthread_mutex_unlock(&entry->companions_lock);
-	return companion ? companion->elf : NULL;
+	return companion ? companion->elf : nullptr;
 }
 
 const struct pu_symtab *pu_binary_symtab(struct pu_binary *binary)

@@ -87,7 +87,7 @@ static enum pu_status cache_by_stamp(const struct pu_store *store, struct pu_ent
 	if (!pu_is_stamped(generation))
 		return PU_OK;
 	pu_strip_deleted(entry->path, path);
-	if (pu_file_open(&copy, NULL, PU_STAMPED_COPY_FORMAT, store->root, path, inode,
+	if (pu_file_open(&copy, nullptr, PU_STAMPED_COPY_FORMAT, store->root, path, inode,
 			 generation)) {
 		pu_file_close(&copy);
 		return PU_OK;

@@ -5,7 +5,6 @@
 #include "binary/live.h"
 #include "binary/symtab.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -50,7 +49,7 @@ static bool choose_caches(struct pu_catalog *catalog)
 
 static void compare_machines(struct pu_catalog *catalog)
 {
-	const char *recorded = catalog->header ? catalog->header->public.hostname : NULL;
+	const char *recorded = catalog->header ? catalog->header->public.hostname : nullptr;
 	struct utsname host;
 
 	if (!catalog->header || catalog->is_live) {
@@ -100,7 +99,7 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 	bool is_ready;
 
 	if (!catalog)
-		return NULL;
+		return nullptr;
 	catalog->context = context;
 	catalog->header = header;
 	catalog->is_live = is_live;
@@ -114,7 +113,7 @@ struct pu_catalog *pu_catalog_new(struct pu_context *context, const struct pu_he
 	if (is_ready)
 		return catalog;
 	pu_catalog_free(catalog);
-	return NULL;
+	return nullptr;
 }
 
 void pu_entry_free(struct pu_entry *entry)
@@ -166,12 +165,12 @@ static struct pu_listing *listing_of(struct pu_catalog *catalog, const char *pat
 	uint32_t index;
 
 	if (!pu_array_reserve(&catalog->listings, 1))
-		return NULL;
+		return nullptr;
 	index = pu_pool_add(&catalog->listed_paths, path, strlen(path));
 	if (index == PU_POOL_FAILED)
-		return NULL;
+		return nullptr;
 	if (index == catalog->listings.count)
-		catalog->listings.items[catalog->listings.count++] = (struct pu_listing){ 0 };
+		catalog->listings.items[catalog->listings.count++] = (struct pu_listing){};
 	return &catalog->listings.items[index];
 }
 
@@ -199,7 +198,7 @@ bool pu_catalog_note_build_id(struct pu_catalog *catalog, const struct pu_listed
 
 struct pu_listing pu_catalog_listing(struct pu_catalog *catalog, const char *path)
 {
-	struct pu_listing copy = { 0 };
+	struct pu_listing copy = {};
 	const struct pu_listing *listing;
 
 	pthread_mutex_lock(&catalog->lock);
@@ -238,7 +237,7 @@ static struct pu_entry *add_entry(struct pu_catalog *catalog, const char *path,
 	struct pu_entry *entry = calloc(1, sizeof(*entry) + path_size);
 
 	if (!entry)
-		return NULL;
+		return nullptr;
 	memcpy(entry->path, path, path_size);
 	pu_build_id_hex(&identity->build_id, entry->build_id_text[0]);
 	entry->binary = (struct pu_binary){
@@ -273,7 +272,7 @@ static struct pu_entry *intern(struct pu_catalog *catalog, const char *path,
 		return entry;
 	entry = add_entry(catalog, path, identity);
 	if (!entry || !pu_map_put_pointer(&catalog->by_identity, path_hash, key, entry))
-		return NULL;
+		return nullptr;
 	entry->keys[0] = path_hash;
 	entry->keys[1] = key;
 	return entry;
@@ -284,7 +283,7 @@ static struct pu_binary *unlock_with(struct pu_catalog *catalog, struct pu_entry
 	if (entry)
 		pu_binary_retain(&entry->binary);
 	pthread_mutex_unlock(&catalog->lock);
-	return entry ? &entry->binary : NULL;
+	return entry ? &entry->binary : nullptr;
 }
 
 bool pu_mmap_is_anonymous(const struct pu_mmap *mmap)
@@ -309,8 +308,8 @@ static struct pu_entry *map_kernel(struct pu_catalog *catalog, const struct pu_m
 	const char *symbol;
 
 	if (!starts_with(mmap->path, PU_KERNEL_NAME))
-		return intern(catalog, mmap->path, &identity, NULL);
-	entry = intern(catalog, PU_KERNEL_NAME, &identity, NULL);
+		return intern(catalog, mmap->path, &identity, nullptr);
+	entry = intern(catalog, PU_KERNEL_NAME, &identity, nullptr);
 	if (!entry || entry->binary.reference_symbol)
 		return entry;
 	symbol = mmap->path + strlen(PU_KERNEL_NAME);
@@ -319,7 +318,7 @@ static struct pu_entry *map_kernel(struct pu_catalog *catalog, const struct pu_m
 	entry->binary.reference_address = *symbol ? mmap->file_offset : 0;
 	if (!catalog->kernel)
 		catalog->kernel = entry;
-	return entry->binary.reference_symbol ? entry : NULL;
+	return entry->binary.reference_symbol ? entry : nullptr;
 }
 
 static struct pu_identity identity_of(const struct pu_mmap *mmap)
@@ -355,7 +354,7 @@ static void identify_by_path(struct pu_identity *identity, const char *path)
 static struct pu_entry *map_user(struct pu_catalog *catalog, const struct pu_mmap *mmap,
 				 const struct pu_identity *identity)
 {
-	struct pu_entry *entry = intern(catalog, mmap->path, identity, NULL);
+	struct pu_entry *entry = intern(catalog, mmap->path, identity, nullptr);
 
 	if (entry && catalog->holds_files && !pu_live_hold(entry, mmap)) {
 		entry = intern(catalog, mmap->path, identity, entry);
@@ -387,7 +386,7 @@ struct pu_binary *pu_catalog_kernel_function(struct pu_catalog *catalog, const c
 	struct pu_identity identity = { .kind = PU_MODULE_KERNEL, .origin = PU_ORIGIN_KSYMBOL };
 
 	pthread_mutex_lock(&catalog->lock);
-	return unlock_with(catalog, intern(catalog, name, &identity, NULL));
+	return unlock_with(catalog, intern(catalog, name, &identity, nullptr));
 }
 
 struct pu_binary *pu_catalog_image(struct pu_catalog *catalog, const char *name, const void *image,
@@ -399,7 +398,7 @@ struct pu_binary *pu_catalog_image(struct pu_catalog *catalog, const char *name,
 					.origin = PU_ORIGIN_MEMORY };
 
 	pthread_mutex_lock(&catalog->lock);
-	return unlock_with(catalog, intern(catalog, name, &identity, NULL));
+	return unlock_with(catalog, intern(catalog, name, &identity, nullptr));
 }
 
 struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid)
@@ -413,5 +412,5 @@ struct pu_binary *pu_catalog_jit(struct pu_catalog *catalog, int32_t pid)
 	entry = add_entry(catalog, path, &identity);
 	if (entry)
 		entry->jit = pu_jit_new(catalog, pid);
-	return unlock_with(catalog, entry && entry->jit ? entry : NULL);
+	return unlock_with(catalog, entry && entry->jit ? entry : nullptr);
 }

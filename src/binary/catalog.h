@@ -11,7 +11,7 @@
 
 enum { PU_MAX_IDLE_FILES = 16 };
 
-enum pu_origin {
+enum pu_origin : uint8_t {
 	PU_ORIGIN_MAPPING,
 	PU_ORIGIN_KSYMBOL,
 	PU_ORIGIN_MEMORY, /* The caller's image, whose address and size stand for the inode's. */
@@ -25,7 +25,7 @@ struct pu_identity {
 	struct pu_build_id build_id;
 	uint8_t kind;	   /* An enum pu_module_kind. */
 	uint8_t word_size; /* Of a vdso. */
-	uint8_t origin;	   /* An enum pu_origin. */
+	enum pu_origin origin;
 };
 
 /* What the recording's table of build ids says of a path. */

@@ -93,7 +93,7 @@ static bool try_users_folders(struct debug_search *wanted)
 	const char *const *folder = search->entry->binary.context->options.debug_dirs;
 
 	for (; *folder; folder++)
-		if (pu_try_id_tree(search, NULL, *folder) ||
+		if (pu_try_id_tree(search, nullptr, *folder) ||
 		    (wanted->link && try_near(search, *folder, "", "", wanted->link)))
 			return true;
 	return (wanted->link && pu_try_name(search, wanted->link)) || pu_try_folders(search);
@@ -111,12 +111,12 @@ static bool try_everywhere(struct debug_search *wanted)
 struct pu_elf *pu_search_debug(struct pu_entry *entry)
 {
 	struct debug_search wanted = {
-		.search = { entry, PU_WANT_DEBUG, entry->elf->build_id, adds_something, NULL },
+		.search = { entry, PU_WANT_DEBUG, entry->elf->build_id, adds_something, nullptr },
 	};
 
 	if (pu_elf_has_section(entry->elf, ".debug_info") &&
 	    pu_elf_has_section(entry->elf, ".symtab"))
-		return NULL;
+		return nullptr;
 	read_link(&wanted, entry->elf);
 	try_everywhere(&wanted);
 	return wanted.search.found;
@@ -133,7 +133,7 @@ static bool try_beside_debug_file(struct pu_search *search, const char *path)
 	folder_of((debug ? debug : search->entry->elf)->path, folder);
 	if (symfs && strncmp(folder, symfs, root_length) == 0)
 		return pu_try_path(search, symfs, folder + root_length, path);
-	return pu_try_path(search, NULL, folder, path);
+	return pu_try_path(search, nullptr, folder, path);
 }
 
 struct pu_elf *pu_search_companion(struct pu_entry *entry, const char *path,
@@ -145,10 +145,10 @@ struct pu_elf *pu_search_companion(struct pu_entry *entry, const char *path,
 
 	if (id)
 		search->id = *id;
-	if (pu_try_path(search, symfs, NULL, path) ||
+	if (pu_try_path(search, symfs, nullptr, path) ||
 	    (path[0] != '/' && try_beside_debug_file(search, path)) ||
 	    try_near(search, symfs, "", "", pu_path_name(path)) || pu_try_name(search, path) ||
 	    try_everywhere(&wanted))
 		return search->found;
-	return NULL;
+	return nullptr;
 }

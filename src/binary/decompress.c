@@ -10,7 +10,7 @@
 
 /* Real DWARF shrinks by a factor of 3 to 20. zlib cannot reach more than 1,032. */
 enum { MAX_RATIO = 1032, ALWAYS_ALLOWED = 1 << 20, USUAL_XZ_RATIO = 16, MAX_XZ_MEMORY = 128 << 20 };
-#define MAX_SIZE PU_MIN(4ULL << 30, SIZE_MAX / 2)
+static constexpr size_t MAX_SIZE = PU_MIN(4ULL << 30, SIZE_MAX / 2);
 
 static enum pu_status from_zlib(const uint8_t *input, size_t input_size, uint8_t *output,
 				size_t size)
@@ -20,7 +20,7 @@ static enum pu_status from_zlib(const uint8_t *input, size_t input_size, uint8_t
 
 	if (!decompressor)
 		return PU_ERR_NOMEM;
-	result = libdeflate_zlib_decompress(decompressor, input, input_size, output, size, NULL);
+	result = libdeflate_zlib_decompress(decompressor, input, input_size, output, size, nullptr);
 	libdeflate_free_decompressor(decompressor);
 	return result == LIBDEFLATE_SUCCESS ? PU_OK : PU_ERR_MALFORMED;
 }
@@ -46,8 +46,8 @@ static enum pu_status from_xz(const uint8_t *input, size_t input_size, uint8_t *
 	size_t read = 0;
 	size_t written = 0;
 
-	switch (lzma_stream_buffer_decode(&memory_limit, 0, NULL, input, &read, input_size, output,
-					  &written, *size)) {
+	switch (lzma_stream_buffer_decode(&memory_limit, 0, nullptr, input, &read, input_size,
+					  output, &written, *size)) {
 	case LZMA_OK:
 		*size = written;
 		return PU_OK;
@@ -71,7 +71,7 @@ enum pu_status pu_decompress(enum pu_compression compression, const uint8_t *inp
 	if (compression == PU_COMPRESSION_XZ)
 		*size = PU_MIN((uint64_t)input_size * USUAL_XZ_RATIO, limit);
 	for (;; *size *= 4) {
-		*output = NULL;
+		*output = nullptr;
 		if (!*size || *size > limit)
 			return *size ? PU_ERR_UNSUPPORTED : PU_ERR_MALFORMED;
 		*output = malloc(*size);
@@ -88,7 +88,7 @@ enum pu_status pu_decompress(enum pu_compression compression, const uint8_t *inp
 		if (status == PU_OK)
 			return status;
 		free(*output);
-		*output = NULL;
+		*output = nullptr;
 		if (status != PU_AGAIN)
 			return status;
 	}

@@ -132,10 +132,10 @@ static void read_build_id(struct pu_elf *elf)
 		return;
 	elf->build_id = pu_build_id_from(id, size);
 	elf->image.is_known_by_head =
-		memmem(elf->image.bytes, PU_MIN(elf->image.size, HEAD_SIZE), id, size) != NULL;
+		memmem(elf->image.bytes, PU_MIN(elf->image.size, HEAD_SIZE), id, size) != nullptr;
 }
 
-static void start_libelf(void)
+static void start_libelf()
 {
 	elf_version(EV_CURRENT);
 }
@@ -173,7 +173,7 @@ struct pu_elf *pu_elf_from_image(struct pu_context *context, const char *name,
 	if (parse(elf))
 		return elf;
 	pu_elf_close(elf);
-	return NULL;
+	return nullptr;
 }
 
 struct pu_elf *pu_elf_open(struct pu_context *context, struct pu_file *file, bool is_mirrored)
@@ -185,7 +185,7 @@ struct pu_elf *pu_elf_open(struct pu_context *context, struct pu_file *file, boo
 		if (errno == ENOMEM && file->status.st_size <= INT32_MAX)
 			pu_out_of_memory(context);
 		pu_file_close(file);
-		return NULL;
+		return nullptr;
 	}
 	pu_image_hold(&image, file->fd);
 	file->fd = -1;
@@ -221,7 +221,7 @@ static struct pu_elf_section *find_section(const struct pu_elf *elf, const char 
 		     (is_gnu_compressed(section) && strcmp(section->name + 2, name + 1) == 0)))
 			return section;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool pu_elf_has_section(const struct pu_elf *elf, const char *name)
@@ -292,7 +292,7 @@ static void report_decompression(const struct pu_elf *elf, const char *name, enu
 bool pu_elf_section(struct pu_elf *elf, const char *name, struct pu_section *section)
 {
 	struct pu_elf_section *found = find_section(elf, name);
-	const uint8_t *bytes = found ? load(elf, found->file_offset, found->size) : NULL;
+	const uint8_t *bytes = found ? load(elf, found->file_offset, found->size) : nullptr;
 
 	if (!bytes)
 		return false;
@@ -319,12 +319,12 @@ struct pu_elf *pu_elf_open_mini_debug(struct pu_elf *elf)
 	uint64_t size = 0;
 
 	if (!pu_elf_section(elf, name, &packed))
-		return NULL;
+		return nullptr;
 	report_decompression(
 		elf, name,
 		pu_decompress(PU_COMPRESSION_XZ, packed.bytes, packed.size, &image.bytes, &size));
 	image.size = size;
-	return image.bytes ? pu_elf_from_image(elf->context, elf->path, image) : NULL;
+	return image.bytes ? pu_elf_from_image(elf->context, elf->path, image) : nullptr;
 }
 
 /* Up to `size` bytes from an address in a segment. A truncated file gives what it still has. */
@@ -335,11 +335,11 @@ static bool segment_bytes(struct pu_elf *elf, const struct pu_segment *segment, 
 	const uint8_t *bytes;
 	uint64_t offset;
 
-	if (pu_add_overflows(segment->file_offset, skipped, &offset) || offset >= elf->image.size)
+	if (ckd_add(&offset, segment->file_offset, skipped) || offset >= elf->image.size)
 		return false;
 	size = PU_MIN(size, segment->file_size - skipped);
 	size = PU_MIN(size, elf->image.size - offset);
-	bytes = size ? load(elf, offset, size) : NULL;
+	bytes = size ? load(elf, offset, size) : nullptr;
 	if (bytes)
 		*section = (struct pu_section){ bytes, size, vaddr };
 	return bytes;

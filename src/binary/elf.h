@@ -7,7 +7,6 @@
 
 #include <libelf.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Bytes of a file, and the address that the first one has. */

@@ -147,7 +147,7 @@ static PU_ALWAYS_INLINE GElf_Sym read_symbol(const struct pu_elf_symbols *table,
 static const char *name_of(const struct pu_elf_symbols *table, const GElf_Sym *symbol)
 {
 	if (!symbol->st_name || symbol->st_name >= table->names.size)
-		return NULL;
+		return nullptr;
 	return (const char *)table->names.bytes + symbol->st_name;
 }
 
@@ -156,7 +156,7 @@ const char *pu_elf_symbol_name(const struct pu_elf_symbols *table, uint64_t inde
 	GElf_Sym symbol;
 
 	if (index >= table->count)
-		return NULL;
+		return nullptr;
 	symbol = read_symbol(table, index);
 	return name_of(table, &symbol);
 }

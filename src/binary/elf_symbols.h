@@ -23,8 +23,8 @@ static inline struct pu_cursor pu_elf_section_cursor(struct pu_elf *elf, const c
 {
 	struct pu_section section;
 
-	return pu_elf_cursor(elf, pu_elf_section(elf, name, &section) ? section :
-									(struct pu_section){ 0 });
+	return pu_elf_cursor(elf,
+			     pu_elf_section(elf, name, &section) ? section : (struct pu_section){});
 }
 
 /* The value of a DT_ tag, or 0. */
@@ -38,5 +38,5 @@ struct pu_elf_symbols pu_elf_dynamic_symbols(struct pu_elf *elf);
 const char *pu_elf_symbol_name(const struct pu_elf_symbols *table, uint64_t index);
 
 /* Pushes those symbols that name code. False if memory has run out. */
-PU_MUST_CHECK bool pu_elf_list_functions(const struct pu_elf_symbols *table,
+[[nodiscard]] bool pu_elf_list_functions(const struct pu_elf_symbols *table,
 					 struct pu_symbol_list *list);

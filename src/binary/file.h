@@ -7,7 +7,6 @@
 #include "base/compiler.h"
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -48,7 +47,7 @@ bool pu_file_is_in_shared_folder(const struct pu_file *file, size_t skipped);
 /* The last part of a path. */
 const char *pu_path_name(const char *path);
 
-#define PU_SECOND INT64_C(1000000000)
+constexpr int64_t PU_SECOND = 1'000'000'000;
 
 static inline int64_t pu_nanoseconds(struct timespec time)
 {

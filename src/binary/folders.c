@@ -21,7 +21,7 @@ static bool add_file(struct pu_folder_index *index, struct pu_context *context, 
 	struct pu_elf *elf;
 
 	/* A mirror reads only the headers, and the folder may be one that a build is writing. */
-	if (!pu_file_open(&file, NULL, "%s", path) || !(elf = pu_elf_open(context, &file, true)))
+	if (!pu_file_open(&file, nullptr, "%s", path) || !(elf = pu_elf_open(context, &file, true)))
 		return true;
 	indexed = (struct pu_indexed_file){ pu_arena_strdup(&index->paths, path), elf->build_id,
 					    pu_elf_is_vdso(elf) };
@@ -80,9 +80,9 @@ const struct pu_indexed_file *pu_folders_next(struct pu_catalog *catalog,
 	}
 	index = catalog->folder_index;
 	if (!index)
-		return NULL;
+		return nullptr;
 	next = previous ? previous - index->files.items + 1 : 0;
-	return next < index->files.count ? &index->files.items[next] : NULL;
+	return next < index->files.count ? &index->files.items[next] : nullptr;
 }
 
 void pu_folder_index_free(struct pu_folder_index *index)

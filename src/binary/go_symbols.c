@@ -3,8 +3,8 @@
 
 #include "base/cursor.h"
 
-#define MAGIC_GO_1_18 0xfffffff0
-#define MAGIC_GO_1_20 0xfffffff1
+static constexpr uint32_t MAGIC_GO_1_18 = 0xfffffff0;
+static constexpr uint32_t MAGIC_GO_1_20 = 0xfffffff1;
 
 /* The header's words, after its first eight bytes. The last five are offsets of tables. */
 enum { FUNCTION_COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, PC_DATA, FUNCTIONS, WORD_COUNT };

@@ -5,4 +5,4 @@
 #include "binary/symbol_list.h"
 
 /* Adds nothing unless the file has Go 1.18's table or a later one. False if memory has run out. */
-PU_MUST_CHECK bool pu_go_list_functions(struct pu_elf *elf, struct pu_symbol_list *list);
+[[nodiscard]] bool pu_go_list_functions(struct pu_elf *elf, struct pu_symbol_list *list);

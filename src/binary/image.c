@@ -28,7 +28,7 @@ bool pu_image_init(struct pu_image *image, const struct pu_file *file, bool is_m
 		errno = size ? EFBIG : ENOEXEC;
 		return false;
 	}
-	bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+	bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_NORESERVE | (is_mirrored ? MAP_ANONYMOUS : 0),
 		     is_mirrored ? -1 : file->fd, 0);
 	if (bytes == MAP_FAILED)
@@ -95,7 +95,7 @@ static bool read_locked(const struct pu_image *image, uint64_t offset, void *buf
 
 	if (image->fd >= 0)
 		return read_from(image, image->fd, offset, buffer, size);
-	is_read = pu_file_open(&file, NULL, "%s", image->path) &&
+	is_read = pu_file_open(&file, nullptr, "%s", image->path) &&
 		  read_from(image, file.fd, offset, buffer, size);
 	pu_file_close(&file);
 	return is_read;
@@ -122,13 +122,13 @@ static bool fill_run(struct pu_image *image, size_t first, size_t end)
 const uint8_t *pu_image_range(struct pu_image *image, uint64_t offset, uint64_t size)
 {
 	if (!pu_image_contains(image, offset, size))
-		return NULL;
+		return nullptr;
 	if (image->kind == PU_IMAGE_MIRRORED) {
 		size_t end = (offset + size + CHUNK_SIZE - 1) / CHUNK_SIZE;
 
 		for (size_t chunk = offset / CHUNK_SIZE; chunk < end; chunk++)
 			if (!image->has_chunk[chunk] && !fill_run(image, chunk, end))
-				return NULL;
+				return nullptr;
 	}
 	return image->bytes + offset;
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-#define MAX_SEARCH_INTERVAL (PU_SECOND / 4)
+static constexpr int64_t MAX_SEARCH_INTERVAL = PU_SECOND / 4;
 
 bool pu_mmap_is_jitdump(const struct pu_mmap *mmap)
 {
@@ -148,5 +148,5 @@ const struct pu_jit_code *pu_jit_find(struct pu_binary *binary, uint64_t address
 			function = pu_jit_find_twin(jit, address);
 	}
 	pthread_mutex_unlock(&jit->lock);
-	return function ? &function->code : NULL;
+	return function ? &function->code : nullptr;
 }

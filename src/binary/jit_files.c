@@ -12,7 +12,7 @@
 
 /* A block grows until it holds one whole line or record. */
 enum { BLOCK_SIZE = 4 << 20, MAX_BLOCK_SIZE = 256 << 20 };
-#define MAX_FILE_SIZE (4ULL << 30)
+static constexpr uint64_t MAX_FILE_SIZE = 4ULL << 30;
 
 /* What /proc says of the process, if it is the recorded one and is still there. */
 struct process {
@@ -77,7 +77,7 @@ static bool started_in_time(const struct pu_jit *jit)
 	for (int i = NAME_FIELD; field && i < START_TIME_FIELD; i++)
 		field = strchr(field + 1, ' ');
 	return field &&
-	       pu_boot_time() + strtoll(field, NULL, 10) * (PU_SECOND / sysconf(_SC_CLK_TCK)) <=
+	       pu_boot_time() + strtoll(field, nullptr, 10) * (PU_SECOND / sysconf(_SC_CLK_TCK)) <=
 		       header->finished_at;
 }
 
@@ -95,7 +95,7 @@ static struct process look_up_process(const struct pu_jit *jit)
 	pu_process_root(jit->pid, process.root);
 	if ((field = strstr(text, "\nUid:")) && pu_catalog_is_unfinished(jit->catalog)) {
 		strtoul(field + strlen("\nUid:"), &field, 10); /* The real user precedes. */
-		process.user = strtoul(field, NULL, 10);
+		process.user = strtoul(field, nullptr, 10);
 	}
 	if ((field = strstr(text, "\nNSpid:")))
 		for (field += strlen("\nNSpid:"); *field == '\t';)
@@ -147,7 +147,7 @@ static bool find_file(const struct pu_options *options, const struct process *pr
 	if (pu_file_open(found, *root, "%s", path))
 		return true;
 	for (const char *const *folder = options->binary_dirs; (*root = *folder); folder++)
-		if (pu_file_open(found, NULL, "%s/%s", *folder, pu_path_name(path)))
+		if (pu_file_open(found, nullptr, "%s/%s", *folder, pu_path_name(path)))
 			return true;
 	return false;
 }

@@ -22,7 +22,7 @@ struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
 	uint64_t first, last;
 
 	if (!added)
-		return NULL;
+		return nullptr;
 	*added = *function;
 	added->number = index->count++;
 	while (grid < COARSEST_GRID && cell_of(extent, grid))
@@ -33,7 +33,7 @@ struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
 	for (uint64_t cell = first; cell <= last; cell++) {
 		added->older[cell % 2] = pu_map_get_pointer(&index->cells, grid, cell);
 		if (!pu_map_put_pointer(&index->cells, grid, cell, added))
-			return NULL;
+			return nullptr;
 	}
 	return added;
 }
@@ -41,8 +41,8 @@ struct pu_jit_function *pu_jit_index_add(struct pu_jit_index *index,
 struct pu_jit_function *pu_jit_index_find(const struct pu_jit_index *index, uint64_t address,
 					  uint64_t time, bool *is_only)
 {
-	struct pu_jit_function *current = NULL;
-	struct pu_jit_function *first = NULL;
+	struct pu_jit_function *current = nullptr;
+	struct pu_jit_function *first = nullptr;
 	size_t matches = 0;
 
 	for (uint32_t grids = index->grids; grids; grids &= grids - 1) {

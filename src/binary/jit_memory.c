@@ -29,21 +29,21 @@ void pu_jit_copy_code(struct pu_jit *jit, struct pu_jit_function *function)
 /* CPython gives each function a copy of one stub, and the same bytes unwind by the same table. */
 struct pu_jit_function *pu_jit_find_twin(struct pu_jit *jit, uint64_t address)
 {
-	const struct pu_jit_code *model = jit->parser.latest ? &jit->parser.latest->code : NULL;
+	const struct pu_jit_code *model = jit->parser.latest ? &jit->parser.latest->code : nullptr;
 	uint8_t window[2 * MAX_TWIN_SIZE];
-	struct pu_jit_function twin = { 0 };
+	struct pu_jit_function twin = {};
 	struct pu_jit_function *added;
 	const uint8_t *found;
 	uint64_t before;
 	size_t size;
 
 	if (!model || !model->code || model->size > MAX_TWIN_SIZE || jit->is_final)
-		return NULL;
+		return nullptr;
 	before = PU_MIN(model->size - 1, address % MIN_PAGE_SIZE);
 	size = pu_read_process(jit->pid, window, before + model->size, address - before);
 	found = memmem(window, size, model->code, model->size);
 	if (!found)
-		return NULL;
+		return nullptr;
 	twin.code = *model;
 	twin.code.name = "";
 	twin.code.start = address - before + (found - window);

@@ -59,7 +59,7 @@ static enum pu_status read_load(struct pu_jitdump *dump, struct pu_jit_index *fu
 	struct pu_jit_function function = dump->next;
 	uint64_t code_index;
 
-	dump->next = (struct pu_jit_function){ 0 };
+	dump->next = (struct pu_jit_function){};
 	pu_cursor_take(body, 16); /* The process, the thread and the mapping's address. */
 	function.time = time;
 	function.code.swap = dump->swap;

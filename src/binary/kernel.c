@@ -30,10 +30,10 @@ static struct pu_build_id id_in_notes(const char *path)
 		    memcmp(name, "GNU", name_size) == 0)
 			return pu_build_id_from(value, value_size);
 	}
-	return (struct pu_build_id){ 0 };
+	return (struct pu_build_id){};
 }
 
-static struct pu_build_id running_kernel_id(void)
+static struct pu_build_id running_kernel_id()
 {
 	return id_in_notes("/sys/kernel/notes");
 }
@@ -78,7 +78,7 @@ static struct pu_build_id recorded_kernel_id(struct pu_catalog *catalog)
 	return kernel ? pu_kernel_build_id(kernel) : pu_catalog_listing(catalog, PU_KERNEL_NAME).id;
 }
 
-int64_t pu_boot_time(void)
+int64_t pu_boot_time()
 {
 	struct timespec now, uptime;
 
@@ -125,13 +125,13 @@ static uint64_t early_address(int fd, const char *symbol)
 
 static int unless_hidden(int fd)
 {
-	if (fd < 0 || early_address(fd, NULL))
+	if (fd < 0 || early_address(fd, nullptr))
 		return fd;
 	close(fd);
 	return -1;
 }
 
-int pu_open_running_kallsyms(void)
+int pu_open_running_kallsyms()
 {
 	return unless_hidden(open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
 }
@@ -155,7 +155,7 @@ static bool has_first_file(struct pu_catalog *catalog)
 	pthread_mutex_lock(&catalog->lock);
 	first = catalog->first_file;
 	pthread_mutex_unlock(&catalog->lock);
-	if (!first || !pu_file_open(&file, NULL, "%s", first->path))
+	if (!first || !pu_file_open(&file, nullptr, "%s", first->path))
 		return false;
 	is_same = pu_is_same_inode(&first->identity, &file);
 	pu_file_close(&file);
@@ -209,7 +209,7 @@ static int open_users_copy(struct pu_catalog *catalog)
 		return options->symfs && pu_file_open(&file, options->symfs, "/proc/kallsyms") ?
 			       unless_hidden(file.fd) :
 			       -1;
-	if (pu_file_open(&file, NULL, "%s", options->kallsyms))
+	if (pu_file_open(&file, nullptr, "%s", options->kallsyms))
 		return file.fd;
 	if (strcmp(options->kallsyms, "/proc/kallsyms") == 0)
 		return pu_open_running_kallsyms();

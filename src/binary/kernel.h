@@ -10,7 +10,7 @@ struct pu_build_id pu_kernel_build_id(const struct pu_entry *entry);
 bool pu_is_running_kernel(struct pu_catalog *catalog);
 
 /* Opens /proc/kallsyms, or returns -1 if it hides its addresses from this user. */
-int pu_open_running_kallsyms(void);
+int pu_open_running_kallsyms();
 
 /* When the running kernel started, in nanoseconds since 1970. */
-int64_t pu_boot_time(void);
+int64_t pu_boot_time();

@@ -25,12 +25,12 @@ static bool open_route(struct pu_file *file, enum route route, const struct pu_m
 		pu_process_root(mmap->pid, root);
 		return pu_file_open(file, root, "%s", mmap->path);
 	case THROUGH_MAP_FILES: /* This needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
-		return pu_file_open(file, NULL, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+		return pu_file_open(file, nullptr, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
 				    mmap->pid, mmap->start, mmap->start + mmap->length);
 	case THROUGH_EXE:
-		return pu_file_open(file, NULL, "/proc/%d/exe", mmap->pid);
+		return pu_file_open(file, nullptr, "/proc/%d/exe", mmap->pid);
 	default:
-		return pu_file_open(file, NULL, "%s", mmap->path);
+		return pu_file_open(file, nullptr, "%s", mmap->path);
 	}
 }
 
@@ -179,8 +179,8 @@ void pu_binary_retain(struct pu_binary *binary)
 /* The last count falls under the lock, or another thread could free the entry in between. */
 void pu_binary_release(struct pu_binary *binary)
 {
-	struct pu_entry *entry = binary ? pu_entry_of(binary) : NULL;
-	struct pu_catalog *catalog = entry ? entry->catalog : NULL;
+	struct pu_entry *entry = binary ? pu_entry_of(binary) : nullptr;
+	struct pu_catalog *catalog = entry ? entry->catalog : nullptr;
 
 	if (!entry || !catalog->holds_files)
 		return;

@@ -36,7 +36,7 @@ static bool read_hex(char **text, uint64_t *value)
 /* Writers do not lock the file, so a line may be garbled. It costs only itself. */
 static bool add_line(struct pu_jit_index *functions, char *line, char *end)
 {
-	struct pu_jit_function function = { 0 };
+	struct pu_jit_function function = {};
 
 	while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
 		end--;

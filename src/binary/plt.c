@@ -134,8 +134,8 @@ static const char *ifunc_name(const struct pu_plt *plt, const struct relocation 
 		resolver = pu_cursor_uint(&content, plt->elf->word_size);
 	}
 	if (!pu_symbol_list_find(plt->functions, resolver, &ifunc))
-		return NULL;
-	return ifunc.traits & PU_SYMBOL_IFUNC ? ifunc.name : NULL;
+		return nullptr;
+	return ifunc.traits & PU_SYMBOL_IFUNC ? ifunc.name : nullptr;
 }
 
 static bool add_targets(struct reading *reading, struct relocations table)
@@ -207,7 +207,7 @@ struct pu_plt *pu_plt_new(struct pu_elf *elf, const struct pu_symbol_list *funct
 	struct pu_plt *plt = calloc(1, sizeof(*plt));
 
 	if (!plt)
-		return NULL;
+		return nullptr;
 	plt->elf = elf;
 	plt->format = pu_plt_format_of(elf->machine);
 	plt->functions = functions;

@@ -136,5 +136,5 @@ const struct pu_plt_format *pu_plt_format_of(unsigned machine)
 	for (size_t i = 0; i < PU_COUNT(formats); i++)
 		if (formats[i].machine == machine)
 			return &formats[i];
-	return NULL;
+	return nullptr;
 }

@@ -75,7 +75,7 @@ bool pu_runs_on_recorded_machine(const struct pu_catalog *catalog, const struct 
 		return true;
 	if (!name)
 		name = catalog->header->public.arch;
-	arch = name ? pu_arch_by_name(name) : NULL;
+	arch = name ? pu_arch_by_name(name) : nullptr;
 	/* `linux32 perf record` names the narrow architecture, whatever its tasks are. */
 	return !arch || elf->machine == arch->elf_machine ||
 	       (arch->narrow && elf->machine == arch->narrow->elf_machine) ||
@@ -115,10 +115,10 @@ static const char *evidence_in_contents(const struct pu_entry *entry, const stru
 	if (!pu_runs_on_recorded_machine(entry->catalog, elf))
 		return "it is for another architecture";
 	if (is_same_inode || !entry->catalog->is_other_machine)
-		return NULL;
+		return nullptr;
 	for (uint64_t page_size = MIN_PAGE_SIZE; page_size <= MAX_PAGE_SIZE; page_size *= 4)
 		if (fits_mapping(entry, elf, page_size))
-			return NULL;
+			return nullptr;
 	return "its segments differ from those on the recorded machine";
 }
 
@@ -158,7 +158,7 @@ static const char *evidence_in_inode(const struct file_search *wanted, const str
 	if ((wanted->listing.is_disputed || catalog->is_live) && entry->identity.inode &&
 	    !pu_is_same_inode(&entry->identity, file))
 		return "the process had another file at this path";
-	return NULL;
+	return nullptr;
 }
 
 static bool was_made_while_recording(const struct pu_catalog *catalog, const struct pu_file *file)
@@ -239,7 +239,7 @@ static bool try_recorded_path(struct file_search *wanted)
 	struct pu_catalog *catalog = entry->catalog;
 	const char *symfs = catalog->context->options.symfs;
 	bool is_same_inode, was_replaced, is_right;
-	const char *evidence = NULL;
+	const char *evidence = nullptr;
 	struct pu_file file;
 	struct pu_elf *elf;
 
@@ -360,7 +360,7 @@ struct pu_elf *pu_search_binary(struct pu_entry *entry)
 	else
 		is_trusted = try_without_build_id(&wanted);
 	if (wanted.is_id_misleading) {
-		entry->build_id = wanted.search.id = (struct pu_build_id){ 0 };
+		entry->build_id = wanted.search.id = (struct pu_build_id){};
 		is_trusted = try_copy_by_name(&wanted);
 	}
 	if (is_trusted && entry->catalog->header)

@@ -60,7 +60,7 @@ bool pu_try_name(struct pu_search *search, const char *name)
 
 	for (size_t i = 0; i < (search->wanted == PU_WANT_DEBUG ? 2 : 1); i++)
 		for (const char *const *folder = lists[i]; *folder; folder++)
-			if (pu_try_path(search, NULL, *folder, pu_path_name(name)))
+			if (pu_try_path(search, nullptr, *folder, pu_path_name(name)))
 				return true;
 	return false;
 }
@@ -84,7 +84,7 @@ static bool open_by_id(struct pu_file *file, const char *root, const char *folde
 
 const char *pu_cache_folder(const struct pu_catalog *catalog, const char *cache, const char **root)
 {
-	*root = cache == catalog->caches[0] ? catalog->context->options.symfs : NULL;
+	*root = cache == catalog->caches[0] ? catalog->context->options.symfs : nullptr;
 	return *root ? ".debug" : cache;
 }
 
@@ -123,11 +123,11 @@ bool pu_try_id_tree(struct pu_search *search, const char *root, const char *fold
 bool pu_try_folders(struct pu_search *search)
 {
 	struct pu_catalog *catalog = search->entry->catalog;
-	const struct pu_indexed_file *file = NULL;
+	const struct pu_indexed_file *file = nullptr;
 
 	while (search->id.size && (file = pu_folders_next(catalog, file)))
 		if (pu_build_id_equal(&file->id, &search->id) &&
-		    pu_try_path(search, NULL, NULL, file->path))
+		    pu_try_path(search, nullptr, nullptr, file->path))
 			return true;
 	return false;
 }
@@ -136,17 +136,18 @@ bool pu_try_folders(struct pu_search *search)
 static int download(Dwfl *dwfl, const struct pu_search *search)
 {
 	Dwfl_Module *module = dwfl_report_module(dwfl, "", 0, 1);
-	char *name = NULL;
-	Elf *elf = NULL;
+	char *name = nullptr;
+	Elf *elf = nullptr;
 	int fd;
 
 	if (!module ||
 	    dwfl_module_report_build_id(module, search->id.bytes, search->id.size, 0) != 0)
 		return -1;
 	if (search->wanted == PU_WANT_CODE)
-		fd = dwfl_build_id_find_elf(module, NULL, "", 0, &name, &elf);
+		fd = dwfl_build_id_find_elf(module, nullptr, "", 0, &name, &elf);
 	else
-		fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &name);
+		fd = dwfl_standard_find_debuginfo(module, nullptr, "", 0, nullptr, nullptr, 0,
+						  &name);
 	elf_end(elf);
 	free(name);
 	return fd;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum { BLOCK_SIZE = 256 << 10, TEMPORARY_NAME_SIZE = 32 };
-#define MAX_FILE_SIZE (16ULL << 30)
+static constexpr uint64_t MAX_FILE_SIZE = 16ULL << 30;
 
 /* Where a file goes. */
 struct place {
@@ -131,7 +131,7 @@ static enum pu_status compare(const struct place *place, const struct pu_content
 {
 	enum pu_status status = PU_OK;
 	struct pu_file old;
-	bool is_same = pu_file_open(&old, NULL, "%s", place->path);
+	bool is_same = pu_file_open(&old, nullptr, "%s", place->path);
 	size_t size = 1;
 
 	for (uint64_t offset = 0; is_same && size && status == PU_OK; offset += size) {

@@ -143,7 +143,7 @@ static const struct pu_listed_symbol *innermost_covering(const struct pu_listed_
 {
 	while (vaddr - symbol->vaddr >= symbol->size) {
 		if (!symbol->to_outer)
-			return NULL;
+			return nullptr;
 		symbol -= symbol->to_outer;
 	}
 	return symbol;
@@ -156,7 +156,7 @@ static const struct pu_listed_symbol *innermost_covering(const struct pu_listed_
 static size_t keep_aliases(struct pu_listed_symbol *items, size_t kept,
 			   const struct pu_listed_symbol *aliases, size_t count)
 {
-	struct pu_listed_symbol *before = kept ? &items[kept - 1] : NULL, *last;
+	struct pu_listed_symbol *before = kept ? &items[kept - 1] : nullptr, *last;
 	const struct pu_listed_symbol *outer;
 	uint32_t size = 0;
 
@@ -165,7 +165,7 @@ static size_t keep_aliases(struct pu_listed_symbol *items, size_t kept,
 			size = PU_MAX(size, aliases[i].size);
 	if (before && !(before->traits & PU_SYMBOL_SIZED))
 		before->size = PU_MIN(before->size, aliases->vaddr - before->vaddr);
-	outer = before ? innermost_covering(before, aliases->vaddr) : NULL;
+	outer = before ? innermost_covering(before, aliases->vaddr) : nullptr;
 	if (outer && !size) /* Only a label within a function. */
 		return kept;
 	if (count > MAX_KEPT_ALIASES)
@@ -224,5 +224,5 @@ void pu_symbol_list_free(struct pu_symbol_list *list)
 {
 	pu_array_free(&list->symbols);
 	free(list->bucket_starts);
-	*list = (struct pu_symbol_list){ 0 };
+	*list = (struct pu_symbol_list){};
 }

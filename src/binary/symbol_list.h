@@ -34,7 +34,7 @@ struct pu_symbol_list {
 };
 
 /* False if memory has run out. */
-PU_MUST_CHECK bool pu_symbol_list_finish(struct pu_symbol_list *list);
+[[nodiscard]] bool pu_symbol_list_finish(struct pu_symbol_list *list);
 
 /* The innermost symbol that covers the address, by the best of its names. */
 bool pu_symbol_list_find(const struct pu_symbol_list *list, uint64_t vaddr,

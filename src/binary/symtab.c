@@ -11,7 +11,7 @@ struct pu_symtab {
 
 static struct pu_elf_symbols static_symbols(struct pu_elf *elf)
 {
-	return elf ? pu_elf_static_symbols(elf) : (struct pu_elf_symbols){ 0 };
+	return elf ? pu_elf_static_symbols(elf) : (struct pu_elf_symbols){};
 }
 
 static bool list_functions(struct pu_binary *binary, struct pu_elf *elf,
@@ -38,7 +38,7 @@ struct pu_symtab *pu_symtab_read(struct pu_binary *binary)
 	struct pu_symtab *symtab;
 
 	if (!elf)
-		return NULL;
+		return nullptr;
 	symtab = calloc(1, sizeof(*symtab));
 	if (symtab && list_functions(binary, elf, &symtab->functions) &&
 	    pu_symbol_list_finish(&symtab->functions) &&

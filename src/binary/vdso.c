@@ -48,7 +48,7 @@ static struct pu_elf *own_vdso(struct pu_context *context)
 	void *copy;
 
 	if (!size)
-		return NULL;
+		return nullptr;
 	copy = malloc(size);
 	return copy ? from_copy(context, memcpy(copy, header, size), size) :
 		      pu_out_of_memory(context);
@@ -61,7 +61,7 @@ struct pu_elf *pu_vdso_of_process(struct pu_context *context, int32_t pid, uint6
 	void *copy;
 
 	if (!length || length > MAX_VDSO_SIZE)
-		return NULL;
+		return nullptr;
 	copy = malloc(length);
 	if (!copy)
 		return pu_out_of_memory(context);
@@ -69,7 +69,7 @@ struct pu_elf *pu_vdso_of_process(struct pu_context *context, int32_t pid, uint6
 	if (!elf || pu_elf_is_vdso(elf))
 		return elf;
 	pu_elf_close(elf);
-	return NULL;
+	return nullptr;
 }
 
 static bool has_right_class(struct pu_search *search, struct pu_elf *elf)
@@ -99,7 +99,7 @@ static bool try_id(struct pu_search *search, struct pu_build_id id)
 static bool has_right_version(struct pu_search *search, struct pu_elf *elf)
 {
 	const struct pu_header *header = search->entry->catalog->header;
-	const char *release = header ? header->public.os_release : NULL;
+	const char *release = header ? header->public.os_release : nullptr;
 	uint32_t version = kernel_version(elf);
 	char prefix[32];
 	int length = snprintf(prefix, sizeof(prefix), "%u.%u.", version >> 16, version >> 8 & 0xff);
@@ -162,9 +162,9 @@ static bool try_users_copies(struct pu_search *search)
 			consider_cache(&candidates, *cache, PU_VDSO_NAME);
 			consider_cache(&candidates, *cache, PU_VDSO32_NAME);
 		}
-	for (const struct pu_indexed_file *file = NULL; (file = pu_folders_next(catalog, file));)
+	for (const struct pu_indexed_file *file = nullptr; (file = pu_folders_next(catalog, file));)
 		if (file->is_vdso)
-			consider(&candidates, NULL, NULL, file->path);
+			consider(&candidates, nullptr, nullptr, file->path);
 	if (!candidates.only || candidates.are_several) {
 		pu_elf_close(candidates.only);
 		return false;
@@ -195,5 +195,5 @@ struct pu_elf *pu_search_vdso(struct pu_entry *entry)
 		      "the recorded kernel's %d-bit vdso is not here; give the recording machine's "
 		      "build-id cache with --buildid-dir, or a copy with --binary-dir",
 		      8 * entry->identity.word_size);
-	return NULL;
+	return nullptr;
 }

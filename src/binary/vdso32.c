@@ -30,7 +30,7 @@ struct vdso_ranges {
 
 static struct vdso_ranges find_ranges(pid_t pid)
 {
-	struct vdso_ranges ranges = { 0 };
+	struct vdso_ranges ranges = {};
 	char line[PATH_MAX + 128];
 	FILE *maps;
 
@@ -39,7 +39,7 @@ static struct vdso_ranges find_ranges(pid_t pid)
 	while (maps && fgets(line, sizeof(line), maps)) {
 		char *rest;
 		uint64_t start = strtoull(line, &rest, 16);
-		uint64_t length = strtoull(rest + 1, NULL, 16) - start;
+		uint64_t length = strtoull(rest + 1, nullptr, 16) - start;
 
 		if (strchr(line, '/'))
 			continue;
@@ -81,22 +81,22 @@ static pid_t start_child(const int channel[2])
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	child = syscall(SYS_clone, 0L, NULL, NULL, NULL, 0L);
+	child = syscall(SYS_clone, 0L, nullptr, nullptr, nullptr, 0L);
 	if (!child)
 		trade_vdso(&ranges, channel);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	return child;
 }
 
 struct pu_elf *pu_vdso_narrow(struct pu_context *context)
 {
-	struct pu_elf *elf = NULL;
+	struct pu_elf *elf = nullptr;
 	int channel[2];
 	pid_t child;
 	char byte;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0)
-		return NULL;
+		return nullptr;
 	child = start_child(channel);
 	close(channel[1]);
 	if (child > 0 && TEMP_FAILURE_RETRY(read(channel[0], &byte, 1)) == 1) {
@@ -107,16 +107,15 @@ struct pu_elf *pu_vdso_narrow(struct pu_context *context)
 	shutdown(channel[0], SHUT_RDWR);
 	close(channel[0]);
 	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, __WCLONE));
+		TEMP_FAILURE_RETRY(waitpid(child, nullptr, __WCLONE));
 	return elf;
 }
 
 #else
 
-struct pu_elf *pu_vdso_narrow(struct pu_context *context)
+struct pu_elf *pu_vdso_narrow(struct pu_context *)
 {
-	(void)context;
-	return NULL;
+	return nullptr;
 }
 
 #endif

@@ -137,7 +137,7 @@ static enum pu_status map_all(struct pu_buffers *buffers, const struct pu_plan *
 
 static enum pu_status refuse_locking(size_t size, struct pu_error *error)
 {
-	struct rlimit limit = { 0 };
+	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	return pu_fail(

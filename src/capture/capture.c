@@ -14,13 +14,13 @@
 #include "capture/waker.h"
 
 /* Ample time for another CPU to finish a record that it has stamped. */
-#define WRITING_NS (PU_NS_PER_MS / 5)
+static constexpr uint64_t WRITING_NS = PU_NS_PER_MS / 5;
 
 /* For this long after a record about a task, more are likely. */
-#define BURST_NS (4 * PU_NS_PER_MS)
+static constexpr uint64_t BURST_NS = 4 * PU_NS_PER_MS;
 
 /* A long wait is reported in parts, so that a stream or a series of files keeps up with it. */
-#define WAIT_PART_NS PU_NS_PER_S
+static constexpr uint64_t WAIT_PART_NS = PU_NS_PER_S;
 
 struct capture {
 	struct pu_source source;
@@ -126,7 +126,7 @@ static bool pass_on(struct capture *capture, struct pu_outgoing *entry)
 	    !pu_off_cpu_see(&capture->off_cpu, &entry->record, &is_dropped))
 		return false;
 	if (is_dropped)
-		entry->record.bytes = NULL;
+		entry->record.bytes = nullptr;
 	else
 		capture->source.bytes_read += entry->record.size;
 	return pu_outbox_add(&capture->outbox, entry);

@@ -4,7 +4,7 @@
 #include "perfdata/source.h"
 
 /* A capture flag of our own: also report mappings of data, without which perf cannot unwind. */
-#define PU_CAPTURE_DATA_MAPPINGS PU_BIT(63)
+constexpr uint64_t PU_CAPTURE_DATA_MAPPINGS = PU_BIT(63);
 
 /* The context must outlive the source. */
 enum pu_status pu_capture_open(struct pu_context *context, const struct pu_capture_options *options,

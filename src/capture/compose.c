@@ -100,7 +100,7 @@ bool pu_compose_fork(struct pu_record *record, int32_t pid, int32_t tid)
 	} body = { pid, parent, tid, parent, record->time };
 
 	label(record, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, pid, tid);
-	return compose(record, &body, sizeof(body), NULL);
+	return compose(record, &body, sizeof(body), nullptr);
 }
 
 bool pu_compose_lost(struct pu_record *record, uint64_t count)
@@ -108,5 +108,5 @@ bool pu_compose_lost(struct pu_record *record, uint64_t count)
 	const struct pu_lost_body body = { .count = count };
 
 	label(record, PERF_RECORD_LOST, 0, -1, -1);
-	return compose(record, &body, sizeof(body), NULL);
+	return compose(record, &body, sizeof(body), nullptr);
 }

@@ -9,9 +9,9 @@
  */
 
 /* An MMAP2, with the build id in place of the inode if there is one. */
-PU_MUST_CHECK bool pu_compose_mmap(struct pu_record *record, const struct pu_mmap *mmap);
-PU_MUST_CHECK bool pu_compose_comm(struct pu_record *record, int32_t pid, int32_t tid,
+[[nodiscard]] bool pu_compose_mmap(struct pu_record *record, const struct pu_mmap *mmap);
+[[nodiscard]] bool pu_compose_comm(struct pu_record *record, int32_t pid, int32_t tid,
 				   const char *name);
 /* The FORK of a task that is already running. */
-PU_MUST_CHECK bool pu_compose_fork(struct pu_record *record, int32_t pid, int32_t tid);
-PU_MUST_CHECK bool pu_compose_lost(struct pu_record *record, uint64_t count);
+[[nodiscard]] bool pu_compose_fork(struct pu_record *record, int32_t pid, int32_t tid);
+[[nodiscard]] bool pu_compose_lost(struct pu_record *record, uint64_t count);

@@ -85,7 +85,7 @@ static enum pu_status attach(struct pu_counters *counters, struct pu_map *attach
 static enum pu_status attach_threads(struct pu_counters *counters, struct pu_map *attached,
 				     int32_t pid, enum role role, struct pu_error *error)
 {
-	struct pu_numbers tids = { 0 };
+	struct pu_numbers tids = {};
 	enum pu_status status = PU_OK;
 
 	for (unsigned pass = 0; !status && pass < MAX_PASSES; pass++) {
@@ -126,7 +126,7 @@ enum pu_status pu_counters_open(struct pu_counters *counters, const struct pu_pl
 				const struct pu_buffers *buffers, struct pu_error *error)
 {
 	const struct pu_capture_options *options = &plan->options;
-	struct pu_map attached = { 0 };
+	struct pu_map attached = {};
 	enum pu_status status = PU_OK;
 
 	counters->plan = plan;

@@ -31,6 +31,6 @@ void pu_counters_enable(const struct pu_counters *counters, bool enable);
 uint64_t pu_counters_lost(const struct pu_counters *counters);
 
 /* Sees each record in time order. Sets `is_double` for a sample that overlapping events took. */
-PU_MUST_CHECK bool pu_counters_find_double(struct pu_counters *counters,
+[[nodiscard]] bool pu_counters_find_double(struct pu_counters *counters,
 					   const struct pu_record *record, int32_t cpu,
 					   bool *is_double);

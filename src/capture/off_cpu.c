@@ -28,10 +28,10 @@ static struct wait *begin(struct pu_off_cpu *off_cpu, const struct pu_record *re
 	forget(off_cpu, record->tid);
 	if (!wait || !pu_map_put_pointer(&off_cpu->waits, record->tid, 0, wait)) {
 		free(wait);
-		return NULL;
+		return nullptr;
 	}
 	wait->sample = *record;
-	wait->sample.bytes = NULL;
+	wait->sample.bytes = nullptr;
 	return wait;
 }
 
@@ -53,7 +53,7 @@ static bool keep(struct pu_off_cpu *off_cpu, const struct pu_record *record)
 		size = before_stack + room + sizeof(raw.stack_size);
 	}
 	wait = begin(off_cpu, record);
-	bytes = wait ? malloc(size) : NULL;
+	bytes = wait ? malloc(size) : nullptr;
 	if (!bytes)
 		return false;
 	memcpy(bytes, record->bytes, before_stack + room);
@@ -95,7 +95,7 @@ static bool see_switch(struct pu_off_cpu *off_cpu, const struct pu_record *recor
 		return true;
 	}
 	reported = report(off_cpu, wait, (void *)wait->sample.bytes, record->time);
-	wait->sample.bytes = NULL;
+	wait->sample.bytes = nullptr;
 	forget(off_cpu, record->tid);
 	return reported;
 }
@@ -159,7 +159,7 @@ static bool report_copy(struct pu_off_cpu *off_cpu, struct wait *wait, uint64_t 
 
 bool pu_off_cpu_flush(struct pu_off_cpu *off_cpu, uint64_t time)
 {
-	struct pu_numbers gone = { 0 };
+	struct pu_numbers gone = {};
 	size_t position = 0;
 	struct wait *wait;
 	bool ok = true;

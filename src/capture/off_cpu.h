@@ -21,10 +21,10 @@ struct pu_off_cpu {
 /* These return false if memory has run out. */
 
 /* Sees each record in time order. Sets `is_consumed` if it is not to be passed on. */
-PU_MUST_CHECK bool pu_off_cpu_see(struct pu_off_cpu *off_cpu, const struct pu_record *record,
+[[nodiscard]] bool pu_off_cpu_see(struct pu_off_cpu *off_cpu, const struct pu_record *record,
 				  bool *is_consumed);
 
 /* Queues what has passed of the waits still going on, and counts them anew from `time`. */
-PU_MUST_CHECK bool pu_off_cpu_flush(struct pu_off_cpu *off_cpu, uint64_t time);
+[[nodiscard]] bool pu_off_cpu_flush(struct pu_off_cpu *off_cpu, uint64_t time);
 
 void pu_off_cpu_clear(struct pu_off_cpu *off_cpu);

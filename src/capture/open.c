@@ -11,7 +11,7 @@
 /* Left free for /proc and for binaries, without which no stack could be unwound. */
 enum { SPARE_FILES = 64 };
 
-static rlim_t file_limit(void)
+static rlim_t file_limit()
 {
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
@@ -71,10 +71,10 @@ static enum pu_status refuse_by_seccomp(struct pu_error *error)
 }
 
 /* A filter refuses even a call with no attr, which the kernel itself finds at fault. */
-static bool is_filtered(void)
+static bool is_filtered()
 {
 	return pu_task_status(getpid(), "Seccomp") > 0 &&
-	       syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 && errno != EINVAL;
+	       syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) < 0 && errno != EINVAL;
 }
 
 static enum pu_status refuse_access(const char *name, const struct perf_event_attr *attr,

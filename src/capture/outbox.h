@@ -24,11 +24,11 @@ struct pu_outbox {
 };
 
 /* These return false if memory has run out. */
-PU_MUST_CHECK bool pu_outbox_add(struct pu_outbox *outbox, const struct pu_outgoing *entry);
+[[nodiscard]] bool pu_outbox_add(struct pu_outbox *outbox, const struct pu_outgoing *entry);
 /* Takes the record's bytes, which are from malloc(), whatever the result. */
-PU_MUST_CHECK bool pu_outbox_adopt(struct pu_outbox *outbox, const struct pu_record *record);
+[[nodiscard]] bool pu_outbox_adopt(struct pu_outbox *outbox, const struct pu_record *record);
 /* Leaves the window empty if there is nothing to lend. */
-PU_MUST_CHECK bool pu_outbox_lend(struct pu_outbox *outbox, struct pu_window *window);
+[[nodiscard]] bool pu_outbox_lend(struct pu_outbox *outbox, struct pu_window *window);
 
 void pu_outbox_release(struct pu_outbox *outbox, const struct pu_window *window);
 void pu_outbox_free(struct pu_outbox *outbox);

@@ -17,7 +17,7 @@
 enum { DEFAULT_FREQUENCY = 999 }; /* Out of step with timers that tick at round rates. */
 
 /* The kernel counts its ids from 1, so this one is free for the event that it never sees. */
-#define PREEMPTED_ID PU_BIT(62)
+static constexpr uint64_t PREEMPTED_ID = PU_BIT(62);
 
 /* Tries an event out on this thread. Leaves errno set if the kernel refuses. */
 static bool is_accepted(const struct perf_event_attr *attr, int32_t cpu)
@@ -191,7 +191,7 @@ static struct pu_perf_event *list_event(struct pu_plan *plan, const char *name, 
 	char *full_name = pu_arena_alloc(&plan->header->arena, size);
 
 	if (!event || !full_name)
-		return NULL;
+		return nullptr;
 	snprintf(full_name, size, "%s%s", name, suffix);
 	event->public.name = full_name;
 	plan->samples_kernel |= !attr->exclude_kernel;

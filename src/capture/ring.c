@@ -8,7 +8,7 @@
 bool pu_ring_map(struct pu_ring *ring, size_t size)
 {
 	size_t page = getpagesize();
-	void *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+	void *memory = mmap(nullptr, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 
 	if (memory == MAP_FAILED)
 		return false;
@@ -22,7 +22,7 @@ void pu_ring_unmap(struct pu_ring *ring)
 {
 	if (ring->control)
 		munmap(ring->control, getpagesize() + ring->size);
-	ring->control = NULL;
+	ring->control = nullptr;
 }
 
 /*

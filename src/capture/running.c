@@ -54,8 +54,8 @@ static bool add_module(const struct pu_plan *plan, struct pu_outbox *outbox, cha
 	if (!address || !line)
 		return true;
 	snprintf(path, sizeof(path), "[%s]", name);
-	mmap.start = strtoull(address + 1, NULL, 16);
-	mmap.length = strtoull(line, NULL, 10);
+	mmap.start = strtoull(address + 1, nullptr, 16);
+	mmap.length = strtoull(line, nullptr, 10);
 	return !mmap.start || add_mmap(plan, outbox, &mmap);
 }
 
@@ -149,7 +149,7 @@ static bool add_named_thread(const struct pu_plan *plan, struct pu_outbox *outbo
 enum pu_status pu_describe_process(const struct pu_plan *plan, struct pu_outbox *outbox,
 				   int32_t pid, struct pu_error *error)
 {
-	struct pu_numbers tids = { 0 };
+	struct pu_numbers tids = {};
 	enum pu_status status = pu_list_tasks(pid, &tids, error);
 	bool added = true, found = false;
 
@@ -164,7 +164,7 @@ enum pu_status pu_describe_process(const struct pu_plan *plan, struct pu_outbox 
 enum pu_status pu_describe_all_processes(const struct pu_plan *plan, struct pu_outbox *outbox,
 					 struct pu_error *error)
 {
-	struct pu_numbers pids = { 0 };
+	struct pu_numbers pids = {};
 	enum pu_status status = add_thread(plan, outbox, 0, 0, "swapper") ?
 					pu_list_tasks(0, &pids, error) :
 					pu_fail_nomem(error);

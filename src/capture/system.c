@@ -16,7 +16,7 @@
 
 enum { MAX_CPUS = 8192 }; /* The kernel's own limit. */
 
-#define FIRST_PID_NAMESPACE 0xeffffffcU /* The kernel's PROC_PID_INIT_INO. */
+static constexpr uint32_t FIRST_PID_NAMESPACE = 0xeffffffc; /* The kernel's PROC_PID_INIT_INO. */
 
 bool pu_numbers_have(const struct pu_numbers *numbers, int32_t number)
 {
@@ -28,7 +28,7 @@ bool pu_numbers_have(const struct pu_numbers *numbers, int32_t number)
 
 char *pu_read_text(const char *path_format, ...)
 {
-	char path[PATH_MAX], *text = NULL;
+	char path[PATH_MAX], *text = nullptr;
 	size_t capacity = 0;
 	va_list arguments;
 	FILE *file;
@@ -38,10 +38,10 @@ char *pu_read_text(const char *path_format, ...)
 	va_end(arguments);
 	file = fopen(path, "re");
 	if (!file)
-		return NULL;
+		return nullptr;
 	if (getdelim(&text, &capacity, '\0', file) < 0) {
 		free(text);
-		text = feof(file) ? strdup("") : NULL;
+		text = feof(file) ? strdup("") : nullptr;
 	}
 	fclose(file);
 	return text;
@@ -50,7 +50,7 @@ char *pu_read_text(const char *path_format, ...)
 long pu_kernel_setting(const char *name, long fallback)
 {
 	char *text = pu_read_text("/proc/sys/kernel/%s", name);
-	long value = text ? strtol(text, NULL, 10) : fallback;
+	long value = text ? strtol(text, nullptr, 10) : fallback;
 
 	free(text);
 	return value;
@@ -63,8 +63,8 @@ long pu_task_status(int32_t tid, const char *field)
 	long value;
 
 	snprintf(label, sizeof(label), "\n%s:", field);
-	line = text ? strstr(text, label) : NULL;
-	value = line ? strtol(line + strlen(label), NULL, 10) : -1;
+	line = text ? strstr(text, label) : nullptr;
+	value = line ? strtol(line + strlen(label), nullptr, 10) : -1;
 	free(text);
 	return value;
 }
@@ -80,7 +80,7 @@ enum pu_status pu_check_pid_namespace(bool *is_nested, struct pu_error *error)
 	char self[16] = "";
 
 	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
-	    strtol(self, NULL, 10) != getpid())
+	    strtol(self, nullptr, 10) != getpid())
 		return pu_fail(
 			error, PU_ERR_DENIED,
 			"/proc is missing, or is that of another pid namespace. Run: mount -t proc proc /proc");
@@ -105,7 +105,7 @@ enum pu_status pu_list_tasks(int32_t pid, struct pu_numbers *tasks, struct pu_er
 		return pu_fail_errno(error, "cannot list %s", path);
 	while (!status && (entry = readdir(folder)))
 		if (isdigit((unsigned char)entry->d_name[0]) &&
-		    !pu_array_push(&tasks->all, (int32_t)strtol(entry->d_name, NULL, 10)))
+		    !pu_array_push(&tasks->all, (int32_t)strtol(entry->d_name, nullptr, 10)))
 			status = pu_fail_nomem(error);
 	closedir(folder);
 	return status;
@@ -158,13 +158,13 @@ enum pu_status pu_online_cpus(struct pu_numbers *cpus, struct pu_error *error)
 
 static int64_t time_namespace_offset(const char *label)
 {
-	char *text = label ? pu_read_text("/proc/self/timens_offsets") : NULL;
-	char *line = text ? strstr(text, label) : NULL;
+	char *text = label ? pu_read_text("/proc/self/timens_offsets") : nullptr;
+	char *line = text ? strstr(text, label) : nullptr;
 	int64_t offset = 0;
 
 	if (line) {
 		offset = strtoll(line + strlen(label), &line, 10) * (int64_t)PU_NS_PER_S;
-		offset += strtoll(line, NULL, 10);
+		offset += strtoll(line, nullptr, 10);
 	}
 	free(text);
 	return offset;
@@ -179,8 +179,8 @@ enum pu_status pu_clock_init(struct pu_clock *clock, const char *name, struct pu
 		{ CLOCK_MONOTONIC, "monotonic", "mono", "monotonic" },
 		{ CLOCK_MONOTONIC_RAW, "monotonic_raw", "raw", "monotonic" },
 		{ CLOCK_BOOTTIME, "boottime", "boot", "boottime" },
-		{ CLOCK_REALTIME, "realtime", "real", NULL },
-		{ CLOCK_TAI, "tai", "tai", NULL },
+		{ CLOCK_REALTIME, "realtime", "real", nullptr },
+		{ CLOCK_TAI, "tai", "tai", nullptr },
 	};
 	const char *word = strncasecmp(name, "CLOCK_", 6) ? name : name + 6;
 

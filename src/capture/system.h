@@ -6,8 +6,8 @@
 
 #include <time.h>
 
-#define PU_NS_PER_MS UINT64_C(1000000)
-#define PU_NS_PER_S UINT64_C(1000000000)
+constexpr uint64_t PU_NS_PER_MS = 1'000'000;
+constexpr uint64_t PU_NS_PER_S = 1'000'000'000;
 
 /* Of CPUs or of tasks. */
 struct pu_numbers {

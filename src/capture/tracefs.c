@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *events_folder(void)
+static const char *events_folder()
 {
 	static const char inside_debugfs[] = "/sys/kernel/debug/tracing/events";
 	static const char usual[] = "/sys/kernel/tracing/events";
@@ -34,7 +34,7 @@ enum pu_status pu_tracefs_id(const char *name, uint64_t *id, struct pu_error *er
 	char *text = read_event_file(name, "id");
 
 	if (text) {
-		*id = strtoull(text, NULL, 10);
+		*id = strtoull(text, nullptr, 10);
 		free(text);
 		return PU_OK;
 	}
@@ -109,7 +109,7 @@ enum pu_status pu_tracefs_describe(struct pu_header *header, struct pu_error *er
 	struct pu_bytes *feature = &header->features[PU_FEATURE_TRACING_DATA];
 	enum pu_status status = PU_OK;
 	uint32_t count = 0;
-	char *data = NULL;
+	char *data = nullptr;
 	FILE *out;
 
 	for (size_t i = 0; i < header->events.count; i++)

@@ -60,7 +60,7 @@ static bool acknowledge(struct pu_waker *waker, const struct epoll_event *event)
 {
 	if (!(event->events & (EPOLLHUP | EPOLLERR)))
 		return true;
-	epoll_ctl(waker->events_fd, EPOLL_CTL_DEL, event->data.fd, NULL);
+	epoll_ctl(waker->events_fd, EPOLL_CTL_DEL, event->data.fd, nullptr);
 	if (event->data.fd != watched_life_fd(waker))
 		return true;
 	waker->exited++;
@@ -85,12 +85,13 @@ enum pu_status pu_waker_acknowledge(struct pu_waker *waker, struct pu_error *err
 
 void pu_waker_set(struct pu_waker *waker, bool is_hurried)
 {
-	struct itimerspec timer = { 0 };
+	struct itimerspec timer = {};
 
 	if (is_hurried && waker->heeds_events)
-		epoll_ctl(waker->fd, EPOLL_CTL_DEL, waker->events_fd, NULL);
+		epoll_ctl(waker->fd, EPOLL_CTL_DEL, waker->events_fd, nullptr);
 	waker->heeds_events =
 		!is_hurried && (waker->heeds_events || watch(waker->fd, waker->events_fd));
 	timer.it_value.tv_nsec = (waker->heeds_events ? TICK_MS : HURRIED_TICK_MS) * PU_NS_PER_MS;
-	timerfd_settime(waker->timer_fd, 0, &timer, NULL); /* This clears a tick that has come. */
+	timerfd_settime(waker->timer_fd, 0, &timer,
+			nullptr); /* This clears a tick that has come. */
 }

@@ -29,7 +29,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "DIR", 0, "The folder to fill, which is made if it is not there", 0 },
-	{ 0 },
+	{},
 };
 
 static const struct argp argp = {
@@ -58,7 +58,7 @@ static enum pu_status gather(const struct input *input, const char *folder, stru
 
 int command_archive(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
+	struct arguments arguments = {};
 	const struct pu_sample *sample;
 	struct pu_error error;
 	enum pu_status status;

@@ -12,7 +12,7 @@ static bool progress_is_shown; /* Guarded by the lock of stderr. */
 
 void parse_arguments(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
 {
-	error_t failure = argp_parse(argp, argc, argv, flags, NULL, input);
+	error_t failure = argp_parse(argp, argc, argv, flags, nullptr, input);
 
 	if (failure) {
 		message("%s", strerror(failure));
@@ -53,7 +53,7 @@ void show_progress(const char *line)
 
 void message(const char *format, ...)
 {
-	struct text text = { 0 };
+	struct text text = {};
 	va_list arguments;
 	char line[8192];
 
@@ -62,7 +62,7 @@ void message(const char *format, ...)
 	va_end(arguments);
 	text_add_escaped(&text, line);
 	flockfile(stderr);
-	show_progress(NULL);
+	show_progress(nullptr);
 	fprintf(stderr, "perfunwind: %s\n",
 		text_string(&text) ? text.bytes.items : "out of memory");
 	funlockfile(stderr);

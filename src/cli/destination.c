@@ -45,7 +45,7 @@ static bool is_input(const struct stat *file, const char *input_path)
 	return S_ISDIR(input.st_mode) ? is_part_of(file, input_path) : is_same_file(file, &input);
 }
 
-static mode_t current_umask(void)
+static mode_t current_umask()
 {
 	mode_t mask = umask(0077);
 
@@ -60,7 +60,7 @@ static enum pu_status open_temporary(struct destination *destination, const stru
 	const char *name = destination->name;
 	char *path, *temporary_path;
 
-	destination->path = path = old ? realpath(name, NULL) : strdup(name);
+	destination->path = path = old ? realpath(name, nullptr) : strdup(name);
 	if (!path || (old && access(path, W_OK)) ||
 	    asprintf(&temporary_path, "%.*s.perfunwind-XXXXXX", (int)(basename(path) - path),
 		     path) < 0)
@@ -107,7 +107,7 @@ enum pu_status destination_open(struct destination *destination, const char *pat
 			       destination->name);
 	if (is_stdout || (exists && !S_ISREG(old.st_mode)))
 		return open_directly(destination, is_stdout, error);
-	status = open_temporary(destination, exists ? &old : NULL, mode, error);
+	status = open_temporary(destination, exists ? &old : nullptr, mode, error);
 	if (status != PU_OK)
 		destination_abandon(destination);
 	return status;
@@ -118,7 +118,7 @@ static void release(struct destination *destination, bool is_kept)
 	if (destination->temporary_path) {
 		if (!is_kept)
 			unlink(destination->temporary_path);
-		signals_remove_on_exit(NULL);
+		signals_remove_on_exit(nullptr);
 	}
 	free(destination->temporary_path);
 	free(destination->path);

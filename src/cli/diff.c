@@ -81,15 +81,15 @@ int command_diff(int argc, char **argv)
 {
 	const struct argp_child children[] = { comparing_children[0],
 					       { .argp = &listing_argp },
-					       { 0 } };
+					       {} };
 	const struct argp argp = {
 		.parser = parse_option,
 		.args_doc = "BEFORE AFTER",
 		.doc = "Show which functions gained or lost between two recordings, in time or counts.",
 		.children = children,
 	};
-	struct arguments arguments = { 0 };
-	struct side before = { 0 }, after = { 0 };
+	struct arguments arguments = {};
+	struct side before = {}, after = {};
 	struct pu_error error;
 	enum pu_status status;
 	int result;
@@ -103,7 +103,7 @@ int command_diff(int argc, char **argv)
 	profile_free(&before.view.profile);
 	profile_free(&after.view.profile);
 	arguments.input.quiet |= status != PU_OK;
-	input_close(&before.input, PU_OK, NULL);
+	input_close(&before.input, PU_OK, nullptr);
 	result = input_close(&after.input, status, &error);
 	input_options_free(&arguments.input);
 	return result;

@@ -39,10 +39,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-	{ "json", KEY_JSON, NULL, 0, "Print JSON, with every file", 0 },
+	{ "json", KEY_JSON, nullptr, 0, "Print JSON, with every file", 0 },
 	{ "sample", KEY_SAMPLE, "N", 0, "Show the walk of the Nth sample, from 1, step by step",
 	  0 },
-	{ 0 },
+	{},
 };
 
 static const struct argp argp = {
@@ -73,7 +73,7 @@ static enum pu_status explain_sample(struct input *input, uint64_t number, struc
 	do
 		status = next_sample(input, &sample, error);
 	while (status == PU_OK && input->accepted < number);
-	show_progress(NULL);
+	show_progress(nullptr);
 	if (status == PU_END)
 		return pu_fail(error, PU_ERR_INVALID, "there are only %" PRIu64 " samples",
 			       input->accepted);
@@ -99,14 +99,14 @@ static enum pu_status print_diagnosis(const struct diagnosis *diagnosis,
 
 static enum pu_status explain_all(struct input *input, bool json, struct pu_error *error)
 {
-	struct diagnosis diagnosis = { 0 };
+	struct diagnosis diagnosis = {};
 	const struct pu_sample *sample;
 	enum pu_status status = PU_OK;
 
 	while (status == PU_OK && (status = next_sample(input, &sample, error)) == PU_OK)
 		if (!diagnosis_add(&diagnosis, sample))
 			status = pu_fail_nomem(error);
-	show_progress(NULL);
+	show_progress(nullptr);
 	diagnosis_finish(&diagnosis);
 	if (status == PU_END || status == PU_ERR_MALFORMED) {
 		enum pu_status printed = print_diagnosis(&diagnosis, input->session, json, error);
@@ -119,7 +119,7 @@ static enum pu_status explain_all(struct input *input, bool json, struct pu_erro
 
 int command_explain(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
+	struct arguments arguments = {};
 	struct pu_error error;
 	enum pu_status status;
 	struct input input;

@@ -34,7 +34,7 @@ static const struct format *format_by_extension(const char *path)
 		if (length >= tail && strcasecmp(path + length - tail, formats[i]->extension) == 0)
 			return formats[i];
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const struct format *parse_format(const struct argp_state *state, const char *name)
@@ -44,7 +44,7 @@ static const struct format *parse_format(const struct argp_state *state, const c
 			return formats[i];
 	argp_error(state, "there is no format '%s': use html, folded, pprof, firefox or perf",
 		   name);
-	return NULL;
+	return nullptr;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -81,7 +81,7 @@ static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0, "Where to write (default: standard output)", 0 },
 	{ "format", KEY_FORMAT, "NAME", 0, "The format (default: by the extension of FILE)", 0 },
 	{ "weight", KEY_WEIGHT, "KIND", 0, WEIGHT_HELP, 0 },
-	{ 0 },
+	{},
 };
 
 static const struct argp argp = {
@@ -207,7 +207,7 @@ const char *export_extension(const char *path)
 	const struct format *format = format_by_extension(path);
 
 	return format && format != &perf_format ? path + strlen(path) - strlen(format->extension) :
-						  NULL;
+						  nullptr;
 }
 
 int export_recording(struct input_options *input, const char *path)
@@ -217,7 +217,7 @@ int export_recording(struct input_options *input, const char *path)
 
 int command_export(int argc, char **argv)
 {
-	struct input_options input = { 0 };
+	struct input_options input = {};
 	struct request request = { .input = &input, .path = "-" };
 	int result;
 

@@ -10,7 +10,7 @@
 
 enum { SAMPLES_PER_CLOCK_READ = 64, FIRST_PROGRESS_MS = 500, NEXT_PROGRESS_MS = 100 };
 
-static uint64_t milliseconds(void)
+static uint64_t milliseconds()
 {
 	struct timespec now;
 
@@ -22,7 +22,7 @@ static bool end_list(struct filter_words *words, const char *const **list)
 {
 	if (!pu_array_reserve(&words->list, 1))
 		return false;
-	words->list.items[words->list.count] = NULL;
+	words->list.items[words->list.count] = nullptr;
 	*list = words->list.items;
 	return true;
 }
@@ -109,7 +109,7 @@ enum pu_status input_next(struct input *input, const struct pu_sample **sample,
 		status = pu_session_next(input->session, sample, error);
 	while (status == PU_OK && !input_accepts(input, *sample));
 	if (status != PU_OK) {
-		show_progress(NULL);
+		show_progress(nullptr);
 		return status;
 	}
 	*sample = filter_rewrite(input->filter, *sample);
@@ -145,7 +145,7 @@ void describe_stacks(struct text *line, const uint64_t *samples_by_stop)
 static void print_summary(const struct input *input)
 {
 	const struct pu_stats *stats = pu_session_stats(input->session);
-	struct text line = { 0 };
+	struct text line = {};
 
 	if (input->is_one_of_several)
 		text_add_format(&line, "%s: ", input->path);
@@ -165,7 +165,7 @@ int input_close(struct input *input, enum pu_status status, const struct pu_erro
 {
 	bool is_done = status == PU_OK || status == PU_END;
 
-	show_progress(NULL);
+	show_progress(nullptr);
 	/* What went through stdio comes first. main() reports a failure to write it. */
 	if (fflush(stdout) == 0 && !ferror(stdout) && input->session && !input->options->quiet &&
 	    (is_done || (status == PU_ERR_MALFORMED && input->seen)))

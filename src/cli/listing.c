@@ -50,7 +50,7 @@ static const struct argp_option options[] = {
 	{ "sort", KEY_SORT, "self|total", 0,
 	  "Go by a function alone (default), or with its callees", 0 },
 	{ "weight", KEY_WEIGHT, "KIND", 0, WEIGHT_HELP, 0 },
-	{ 0 },
+	{},
 };
 
 const struct argp listing_argp = { .options = options, .parser = parse_option };

@@ -27,9 +27,8 @@ struct invocation {
 	int first_argument;
 };
 
-static void print_version(FILE *stream, struct argp_state *state)
+static void print_version(FILE *stream, struct argp_state *)
 {
-	(void)state;
 	fprintf(stream, "perfunwind %s\n", pu_version());
 }
 
@@ -63,7 +62,7 @@ static struct invocation parse_command(int argc, char **argv)
 		.doc = "Whole call stacks from Linux perf, by DWARF unwinding.\v"
 		       "`perfunwind COMMAND --help` describes a command.",
 	};
-	struct invocation invocation = { 0 };
+	struct invocation invocation = {};
 
 	for (size_t i = 0; i < PU_COUNT(commands); i++)
 		options[i + 1] = (struct argp_option){ .name = commands[i].name,
@@ -75,7 +74,7 @@ static struct invocation parse_command(int argc, char **argv)
 }
 
 /* Runs at exit, so that it covers --help too. */
-static void check_stdout(void)
+static void check_stdout()
 {
 	struct pollfd output = { .fd = STDOUT_FILENO };
 	int cause = fflush(stdout) ? errno : EIO;
@@ -91,7 +90,7 @@ static void check_stdout(void)
  * Else an output file could become descriptor 2, and have warnings written into it. Writes to these
  * still fail, and a recorded command finds them closed.
  */
-static void fill_closed_descriptors(void)
+static void fill_closed_descriptors()
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)

@@ -49,7 +49,8 @@ error_t parse_ids(const struct argp_state *state, const char *option, struct fil
 static error_t add_pattern(const struct argp_state *state, struct filter_patterns *patterns,
 			   const char *text)
 {
-	regex_t *pattern = pu_array_reserve(&patterns->list, 1) ? malloc(sizeof(*pattern)) : NULL;
+	regex_t *pattern =
+		pu_array_reserve(&patterns->list, 1) ? malloc(sizeof(*pattern)) : nullptr;
 	char reason[128];
 	int failure;
 
@@ -73,7 +74,7 @@ static const char *scan_seconds(const char *text, uint64_t *nanoseconds)
 	for (; isdigit((unsigned char)*text); text++) {
 		seconds = seconds * 10 + (*text - '0');
 		if (seconds >= UINT64_MAX / unit)
-			return NULL;
+			return nullptr;
 	}
 	*nanoseconds = seconds * unit;
 	if (*text == '.')
@@ -87,7 +88,7 @@ static void parse_time(const struct argp_state *state, struct filter_options *fi
 {
 	const char *comma = scan_seconds(text, &filter->start_time);
 	const char *end =
-		comma && *comma == ',' ? scan_seconds(comma + 1, &filter->end_time) : NULL;
+		comma && *comma == ',' ? scan_seconds(comma + 1, &filter->end_time) : nullptr;
 
 	if (!end || *end)
 		argp_error(state, "--time needs START,END in seconds, not '%s'", text);
@@ -189,14 +190,14 @@ static error_t parse_view_option(int key, char *argument, struct argp_state *sta
 
 static const struct argp_option path_options[] = {
 	{ "input", 'i', "FILE", 0, "The recording (default perf.data; - for standard input)", 0 },
-	{ 0 },
+	{},
 };
 
 static const struct argp_option session_options[] = {
-	{ "force", 'f', NULL, 0, "Use perf maps and jitdumps whoever owns them", 0 },
-	{ "quiet", 'q', NULL, 0, "Print no progress, notes or summary", 0 },
+	{ "force", 'f', nullptr, 0, "Use perf maps and jitdumps whoever owns them", 0 },
+	{ "quiet", 'q', nullptr, 0, "Print no progress, notes or summary", 0 },
 	{ "jobs", 'j', "N", 0, "Use N threads (default: one per core)", 0 },
-	{ "full-cfi-only", KEY_FULL_CFI_ONLY, NULL, 0,
+	{ "full-cfi-only", KEY_FULL_CFI_ONLY, nullptr, 0,
 	  "Bypass the trace cache and the compact rows, to check them", 0 },
 	{ .doc = "Finding files:", .group = 5 },
 	{ "symfs", KEY_SYMFS, "DIR", 0, "Look up recorded paths under DIR", 0 },
@@ -205,15 +206,15 @@ static const struct argp_option session_options[] = {
 	{ "debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Also look for debug files in DIR", 0 },
 	{ "kallsyms", KEY_KALLSYMS, "FILE", 0, "The recorded kernel's symbols", 0 },
 	{ "arch", KEY_ARCH, "NAME", 0, "The architecture, if the recording does not say", 0 },
-	{ 0 },
+	{},
 };
 
 static const struct argp_option view_options[] = {
 	{ .doc = "Names:", .group = 2 },
-	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Leave out inlined functions", 0 },
-	{ "inline", KEY_INLINE, NULL, 0, "Show inlined functions (the default)", 0 },
-	{ "lines", KEY_LINES, NULL, 0, "Add source files and lines", 0 },
-	{ "no-demangle", KEY_NO_DEMANGLE, NULL, 0, "Keep C++ and Rust names as they are", 0 },
+	{ "no-inline", KEY_NO_INLINE, nullptr, 0, "Leave out inlined functions", 0 },
+	{ "inline", KEY_INLINE, nullptr, 0, "Show inlined functions (the default)", 0 },
+	{ "lines", KEY_LINES, nullptr, 0, "Add source files and lines", 0 },
+	{ "no-demangle", KEY_NO_DEMANGLE, nullptr, 0, "Keep C++ and Rust names as they are", 0 },
 	{ .doc = "Choosing samples:", .group = 3 },
 	{ "pid", KEY_PID, "PID,...", 0, "Only these processes", 0 },
 	{ "tid", KEY_TID, "TID,...", 0, "Only these threads", 0 },
@@ -221,18 +222,17 @@ static const struct argp_option view_options[] = {
 	{ "time", KEY_TIME, "START,END", 0,
 	  "Only this span, in seconds as `script` prints them; either may be left out", 0 },
 	{ "event", KEY_EVENT, "NAME", 0, "Only this event", 0 },
-	{ "wall", KEY_WALL, NULL, 0, "Make one profile of the time on and off the CPU", 0 },
+	{ "wall", KEY_WALL, nullptr, 0, "Make one profile of the time on and off the CPU", 0 },
 	{ .doc = "Choosing frames:", .group = 4 },
 	{ "hide", KEY_HIDE, "REGEX", 0, "Drop the functions that match; charge their callers", 0 },
 	{ "only", KEY_ONLY, "REGEX", 0, "Drop the functions that do not match", 0 },
 	{ "max-stack", KEY_MAX_STACK, "N", 0, "Keep the innermost N frames", 0 },
-	{ 0 },
+	{},
 };
 
 /* By itself, argp hands an input on to the first child only. */
-static error_t pass_input_on(int key, char *argument, struct argp_state *state)
+static error_t pass_input_on(int key, char *, struct argp_state *state)
 {
-	(void)argument;
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = state->child_inputs[1] = state->input;
@@ -249,16 +249,16 @@ static const struct argp view_argp = { .options = view_options, .parser = parse_
 		.parser = pass_input_on, \
 		.children = (const struct argp_child[]){ { .argp = (first) }, \
 							 { .argp = (second) }, \
-							 { 0 } }, \
+							 {} }, \
 	}
 
 static const struct argp finding_argp = BOTH(&path_argp, &session_argp);
 static const struct argp comparing_argp = BOTH(&session_argp, &view_argp);
 static const struct argp reading_argp = BOTH(&path_argp, &comparing_argp);
 
-const struct argp_child finding_children[] = { { .argp = &finding_argp }, { 0 } };
-const struct argp_child comparing_children[] = { { .argp = &comparing_argp }, { 0 } };
-const struct argp_child reading_children[] = { { .argp = &reading_argp }, { 0 } };
+const struct argp_child finding_children[] = { { .argp = &finding_argp }, {} };
+const struct argp_child comparing_children[] = { { .argp = &comparing_argp }, {} };
+const struct argp_child reading_children[] = { { .argp = &reading_argp }, {} };
 
 void input_options_free(struct input_options *options)
 {

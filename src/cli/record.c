@@ -55,7 +55,7 @@ static uint32_t parse_pages(const struct argp_state *state, char *text)
 {
 	static const char units[] = "BKMG";
 	size_t length = strlen(text);
-	const char *unit = length ? strchr(units, text[length - 1]) : NULL;
+	const char *unit = length ? strchr(units, text[length - 1]) : nullptr;
 	uint64_t page = getpagesize(), scale = unit ? PU_BIT(10 * (unit - units)) : page;
 	char number[24];
 
@@ -203,7 +203,7 @@ static const struct argp_option options[] = {
 	{ .doc = "What to record:", .group = 1 },
 	{ "pid", 'p', "PID,...", 0, "These running processes", 0 },
 	{ "tid", 't', "TID,...", 0, "These running threads", 0 },
-	{ "all-cpus", 'a', NULL, 0, "Everything that runs", 0 },
+	{ "all-cpus", 'a', nullptr, 0, "Everything that runs", 0 },
 	{ "cpu", 'C', "CPUS", 0, "What runs on these CPUs, such as 0,2-3", 0 },
 	{ "duration", KEY_DURATION, "SECONDS", 0, "Stop after this long, and end the command", 0 },
 	{ .doc = "How to sample:", .group = 2 },
@@ -211,23 +211,24 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "freq", 'F', "HZ", 0, "Samples a second, or max (default 999)", 0 },
 	{ "count", 'c', "N", 0, "A sample every N events", 0 },
-	{ "off-cpu", KEY_OFF_CPU, NULL, 0, "Also record where threads wait, and for how long", 0 },
+	{ "off-cpu", KEY_OFF_CPU, nullptr, 0, "Also record where threads wait, and for how long",
+	  0 },
 	{ "call-graph", KEY_CALL_GRAPH, "MODE", 0, "dwarf (the default), dwarf,BYTES or fp", 0 },
-	{ NULL, 'g', NULL, 0, "Accepted, and changes nothing", 0 },
+	{ nullptr, 'g', nullptr, 0, "Accepted, and changes nothing", 0 },
 	{ "mmap-pages", 'm', "PAGES", 0, "Each CPU's ring buffer, in pages or as in 16M", 0 },
 	{ "clockid", 'k', "CLOCK", 0, "The clock of the samples (default monotonic)", 0 },
 	{ "jobs", KEY_JOBS, "N", 0, "Unwind on N threads (default: as the rate needs)", 0 },
-	{ "force", KEY_FORCE, NULL, 0, "Use perf maps and jitdumps whoever owns them", 0 },
+	{ "force", KEY_FORCE, nullptr, 0, "Use perf maps and jitdumps whoever owns them", 0 },
 	{ .doc = "What to write:", .group = 3 },
 	{ "output", 'o', "FILE", 0, "Where to write (default perf.data; - for standard output)",
 	  0 },
 	{ "rotate", KEY_ROTATE, "SECONDS", 0, "Begin a new file this often", 0 },
-	{ "raw", KEY_RAW, NULL, 0, "Keep registers and stacks in place of call chains", 0 },
+	{ "raw", KEY_RAW, nullptr, 0, "Keep registers and stacks in place of call chains", 0 },
 	{ "compression-level", 'z', "N", OPTION_ARG_OPTIONAL, "Compress with zstd (level 1)", 0 },
-	{ "no-buildid-cache", 'N', NULL, 0, "Copy no binaries to the build-id cache", 0 },
+	{ "no-buildid-cache", 'N', nullptr, 0, "Copy no binaries to the build-id cache", 0 },
 	{ "buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "The build-id cache (default ~/.debug)", 0 },
-	{ "quiet", 'q', NULL, 0, "Print no notes or summary", 0 },
-	{ 0 },
+	{ "quiet", 'q', nullptr, 0, "Print no notes or summary", 0 },
+	{},
 };
 
 static const struct argp argp = {
@@ -260,7 +261,7 @@ static bool complete_options(struct request *request)
 	struct pu_capture_options *capture = &request->recorder.capture;
 	struct pu_options *session = &request->recorder.session;
 
-	if (!pu_array_push(&request->events, NULL))
+	if (!pu_array_push(&request->events, nullptr))
 		return false;
 	capture->events = request->events.items;
 	capture->pids = request->pids.list.items;
@@ -288,7 +289,7 @@ static void print_summary(const struct recorder_options *recorder,
 			  const struct recorder_result *result)
 {
 	const struct pu_stats *stats = &result->stats;
-	struct text line = { 0 };
+	struct text line = {};
 
 	text_add_format(&line, "%" PRIu64 " sample%s, %" PRIu64 " lost", stats->samples,
 			stats->samples == 1 ? "" : "s", stats->lost_records);
@@ -328,7 +329,7 @@ static void print_next_command(const struct recorder_options *recorder)
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%";
 	bool needs_quotes = recorder->path[strspn(recorder->path, plain)];
-	struct text line = { 0 };
+	struct text line = {};
 
 	text_add_string(&line, needs_quotes ? "'" : "");
 	for (const char *next = recorder->path; *next; next++)
@@ -402,7 +403,7 @@ int command_record(int argc, char **argv)
 	};
 	int status = W_EXITCODE(EXIT_FAILURE, 0);
 	const char *output, *extension;
-	struct text data_path = { 0 };
+	struct text data_path = {};
 
 	parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &request);
 	output = request.recorder.path;
@@ -412,7 +413,7 @@ int command_record(int argc, char **argv)
 		request.recorder.path = text_string(&data_path);
 	}
 	if (request.recorder.path && complete_options(&request))
-		status = run_request(&request, extension ? output : NULL);
+		status = run_request(&request, extension ? output : nullptr);
 	else
 		message("out of memory");
 	text_free(&data_path);

@@ -53,18 +53,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-	{ "tree", KEY_TREE, NULL, 0, "Show the call tree", 0 },
+	{ "tree", KEY_TREE, nullptr, 0, "Show the call tree", 0 },
 	{ "callers", KEY_CALLERS, "FUNCTION", 0, "Show the tree of a function's callers", 0 },
 	{ "min-percent", KEY_MIN_PERCENT, "N", 0,
 	  "Leave out branches below N percent of a tree (default 0.5)", 0 },
-	{ 0 },
+	{},
 };
 
 /* Fails unless the function is in the profile, and then suggests one with a longer name. */
 static enum pu_status check_function(const struct profile *profile, const char *function,
 				     struct pu_error *error)
 {
-	const char *similar = NULL;
+	const char *similar = nullptr;
 
 	for (size_t i = 0; i < profile->labels.entries.count; i++) {
 		const char *name = profile_label_name(profile, i);
@@ -99,9 +99,7 @@ static enum pu_status print_report(const struct view *view, const struct report_
 
 int command_report(int argc, char **argv)
 {
-	const struct argp_child children[] = { reading_children[0],
-					       { .argp = &listing_argp },
-					       { 0 } };
+	const struct argp_child children[] = { reading_children[0], { .argp = &listing_argp }, {} };
 	const struct argp argp = {
 		.options = options,
 		.parser = parse_option,

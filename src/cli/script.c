@@ -74,8 +74,8 @@ static const struct argp_option options[] = {
 	  "The fields to print, or +FIELD and -FIELD to change the usual ones: comm, pid, tid, "
 	  "cpu, time, period, event, trace, ip, sym, symoff, dso, srcline",
 	  0 },
-	{ "ns", KEY_NS, NULL, 0, "Print times to the nanosecond", 0 },
-	{ 0 },
+	{ "ns", KEY_NS, nullptr, 0, "Print times to the nanosecond", 0 },
+	{},
 };
 
 static const struct argp argp = {
@@ -132,7 +132,7 @@ static enum pu_detail detail_for(unsigned fields)
 
 int command_script(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
+	struct arguments arguments = {};
 	struct pu_error error;
 	enum pu_status status;
 	struct input input;

@@ -7,7 +7,7 @@
 
 static const char *_Atomic unfinished_file;
 
-static void remove_unfinished_file(void)
+static void remove_unfinished_file()
 {
 	const char *path = unfinished_file;
 
@@ -15,9 +15,8 @@ static void remove_unfinished_file(void)
 		unlink(path);
 }
 
-static void do_nothing(int number)
+static void do_nothing(int)
 {
-	(void)number;
 }
 
 static void end_by_signal(int number)
@@ -27,13 +26,12 @@ static void end_by_signal(int number)
 	raise(number);
 }
 
-static void end_on_lost_page(int number, siginfo_t *info, void *context)
+static void end_on_lost_page(int number, siginfo_t *info, void *)
 {
 	static const char text[] =
 		"perfunwind: a file was truncated, or its disk failed, while it was being read\n";
 	static atomic_flag is_ending = ATOMIC_FLAG_INIT;
 
-	(void)context;
 	if (info->si_code != BUS_ADRERR) {
 		end_by_signal(number);
 		return;
@@ -51,15 +49,15 @@ static void catch_if_default(int number, void (*handler)(int))
 {
 	struct sigaction action;
 
-	if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+	if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_DFL)
 		signal(number, handler);
 }
 
-void signals_init(void)
+void signals_init()
 {
 	struct sigaction action = { .sa_sigaction = end_on_lost_page, .sa_flags = SA_SIGINFO };
 
-	sigaction(SIGBUS, &action, NULL);
+	sigaction(SIGBUS, &action, nullptr);
 	catch_if_default(SIGPIPE, do_nothing);
 	catch_if_default(SIGXFSZ, do_nothing);
 }

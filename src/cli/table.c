@@ -51,7 +51,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option options[] = {
 	{ "debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Look for the debug file in DIR too", 0 },
-	{ 0 },
+	{},
 };
 
 static const struct argp argp = {
@@ -64,13 +64,13 @@ static const struct argp argp = {
 
 int command_table(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
+	struct arguments arguments = {};
 	const struct pu_options search = { .size = sizeof(search),
 					   .debug_dirs = arguments.debug_dirs };
 	struct pu_error error;
 
 	parse_arguments(&argp, argc, argv, 0, &arguments);
 	return exit_status(print_table(arguments.path, &search,
-				       arguments.has_vaddr ? &arguments.vaddr : NULL, &error),
+				       arguments.has_vaddr ? &arguments.vaddr : nullptr, &error),
 			   &error);
 }

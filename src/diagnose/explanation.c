@@ -12,7 +12,7 @@ static void add_wrapped(struct text *text, int indent, const char *paragraph, si
 	const size_t room = LINE_WIDTH - indent;
 
 	while (length) {
-		const char *space = length > room ? memrchr(paragraph, ' ', room + 1) : NULL;
+		const char *space = length > room ? memrchr(paragraph, ' ', room + 1) : nullptr;
 		size_t line = space ? (size_t)(space - paragraph) : length;
 
 		text_add_format(text, "%*s%.*s\n", indent, "", (int)line, paragraph);
@@ -53,7 +53,7 @@ static void add_finding(struct text *text, const struct finding *finding, uint64
 static void add_findings(struct text *text, const struct findings *findings, enum pu_stop stop,
 			 size_t most, uint64_t whole)
 {
-	const char *remedy = NULL;
+	const char *remedy = nullptr;
 	size_t seen = 0;
 
 	for (size_t i = 0; i < findings->list.count; i++) {
@@ -116,7 +116,7 @@ void write_explanation(struct sink *sink, const struct diagnosis *diagnosis,
 		       const struct pu_session *session)
 {
 	const struct pu_stats *stats = pu_session_stats(session);
-	struct text text = { 0 }, notes = { 0 };
+	struct text text = {}, notes = {};
 
 	add_stacks(&text, diagnosis);
 	add_frames(&text, diagnosis);

@@ -7,9 +7,9 @@ static void write_finding(struct json *json, const struct finding *finding)
 {
 	const struct pu_location *location = finding->location;
 	const char *problem = problem_with_file(finding);
-	struct text function = { 0 };
+	struct text function = {};
 
-	json_begin_object(json, NULL);
+	json_begin_object(json, nullptr);
 	json_string(json, "file", location->module->path);
 	json_string(json, "build_id", location->module->build_id);
 	json_unsigned(json, finding->stop == PU_STOP_WHOLE ? "frames" : "samples", finding->count);
@@ -45,7 +45,7 @@ static void write_stacks(struct json *json, const struct diagnosis *diagnosis)
 	json_unsigned(json, "no_user_stack", counts[PU_STOP_NO_USER_STACK]);
 	json_unsigned(json, "as_recorded", counts[PU_STOP_RECORDED]);
 	JSON_FOR_ARRAY (json, "reasons", i, reason_count) {
-		json_begin_object(json, NULL);
+		json_begin_object(json, nullptr);
 		json_string(json, "reason", pu_stop_name(reasons[i]));
 		json_unsigned(json, "samples", counts[reasons[i]]);
 		write_findings(json, "files", &diagnosis->broken, reasons[i]);
@@ -68,7 +68,7 @@ static void write_recording(struct json *json, const struct diagnosis *diagnosis
 			    const struct pu_session *session)
 {
 	const struct pu_stats *stats = pu_session_stats(session);
-	struct text notes = { 0 };
+	struct text notes = {};
 	char *rest;
 
 	json_unsigned(json, "cache_lookups", stats->cache_lookups);
@@ -81,7 +81,7 @@ static void write_recording(struct json *json, const struct diagnosis *diagnosis
 		sink_out_of_memory(json->sink);
 	json_begin_array(json, "notes");
 	while (rest && *rest)
-		json_string(json, NULL, strsep(&rest, "\n"));
+		json_string(json, nullptr, strsep(&rest, "\n"));
 	json_end_array(json);
 	text_free(&notes);
 }
@@ -95,7 +95,7 @@ void write_explanation_json(struct sink *sink, const struct diagnosis *diagnosis
 		sink_out_of_memory(sink);
 		return;
 	}
-	json_begin_object(&json, NULL);
+	json_begin_object(&json, nullptr);
 	write_stacks(&json, diagnosis);
 	write_frames(&json, diagnosis);
 	write_recording(&json, diagnosis, session);

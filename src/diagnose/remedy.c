@@ -27,7 +27,7 @@ const char *problem_with_file(const struct finding *finding)
 	enum pu_module_kind kind = finding->location->module->kind;
 
 	if (kind != PU_MODULE_FILE && kind != PU_MODULE_VDSO)
-		return NULL;
+		return nullptr;
 	return pu_binary_problem(pu_place_of(finding->location)->binary);
 }
 

@@ -4,7 +4,7 @@
 
 static const char *column_name(const struct pu_arch *arch, unsigned column)
 {
-	const char *name = column < arch->column_count ? arch->column_names[column] : NULL;
+	const char *name = column < arch->column_count ? arch->column_names[column] : nullptr;
 
 	return name ? name : "?";
 }

@@ -109,7 +109,7 @@ static enum pu_status print_binary(struct pu_binary *binary, const uint64_t *vad
 	if (!listing.arch)
 		return pu_fail(error, PU_ERR_UNSUPPORTED, "%s: cannot unwind ELF machine %u",
 			       binary->module.path, elf->machine);
-	listing.table = pu_table_new(binary, NULL, listing.arch);
+	listing.table = pu_table_new(binary, nullptr, listing.arch);
 	if (!listing.table)
 		return pu_fail_nomem(error);
 	status = vaddr ? print_address(&listing, *vaddr, error) : PU_OK;
@@ -131,8 +131,8 @@ enum pu_status print_table(const char *path, const struct pu_options *options,
 
 	if (status != PU_OK)
 		return status;
-	catalog = pu_catalog_new(&context, NULL, false);
-	binary = catalog ? pu_catalog_mapped(catalog, &(struct pu_mmap){ .path = path }) : NULL;
+	catalog = pu_catalog_new(&context, nullptr, false);
+	binary = catalog ? pu_catalog_mapped(catalog, &(struct pu_mmap){ .path = path }) : nullptr;
 	status = binary ? print_binary(binary, vaddr, error) : pu_fail_nomem(error);
 	if (context.out_of_memory)
 		status = pu_fail_nomem(error);

@@ -12,7 +12,7 @@
 enum { WORD = 4, ENTRY_SIZE = 2 * WORD, CANNOT_UNWIND = 1 };
 
 /* A word with this bit holds opcodes. One without it is an offset. */
-#define COMPACT 0x80000000U
+static constexpr uint32_t COMPACT = 0x80000000;
 
 struct opcodes {
 	uint8_t bytes[3 + UINT8_MAX * WORD];

@@ -19,7 +19,7 @@ static void move_vsp(struct machine *machine, int64_t bytes)
 {
 	struct pu_rule *vsp = &machine->vsp;
 
-	if (vsp->kind != PU_RULE_REGISTER || pu_add_overflows(vsp->offset, bytes, &vsp->offset))
+	if (vsp->kind != PU_RULE_REGISTER || ckd_add(&vsp->offset, vsp->offset, bytes))
 		pu_cursor_fail(&machine->opcodes);
 }
 
@@ -135,7 +135,7 @@ static void state_from_cfa(struct pu_row *row)
 		int32_t offset;
 
 		if (rule->base == row->cfa.base &&
-		    !pu_add_overflows(rule->offset, -(int64_t)row->cfa.offset, &offset))
+		    !ckd_add(&offset, rule->offset, -(int64_t)row->cfa.offset))
 			*rule = (struct pu_rule){ .kind = PU_RULE_AT_CFA,
 						  .column = rule->column,
 						  .offset = offset };

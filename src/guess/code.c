@@ -17,7 +17,7 @@ static void close_decoder(struct pu_disassembler *disassembler)
 {
 	if (disassembler->decoder)
 		disassembler->ops->close(disassembler->decoder);
-	disassembler->decoder = NULL;
+	disassembler->decoder = nullptr;
 }
 
 void pu_disassembler_destroy(struct pu_disassembler *disassembler)
@@ -51,7 +51,7 @@ static const uint8_t *bytes_of_jit(const struct pu_jit_code *jit, const struct p
 	     known++)
 		if (known->size == jit->size)
 			return known->bytes;
-	return NULL;
+	return nullptr;
 }
 
 bool pu_code_init(struct pu_code *code, struct pu_disassembler *disassembler,
@@ -63,7 +63,7 @@ bool pu_code_init(struct pu_code *code, struct pu_disassembler *disassembler,
 		.disassembler = disassembler,
 		.arch = stance->arch,
 		.binary = place->binary,
-		.elf = place->has_elf_vaddr ? pu_binary_elf(place->binary) : NULL,
+		.elf = place->has_elf_vaddr ? pu_binary_elf(place->binary) : nullptr,
 		.jit = place->jit_code,
 		.resume = place->location.elf_vaddr + stance->is_call,
 		.is_call = stance->is_call,
@@ -123,7 +123,7 @@ bool pu_code_function(const struct pu_code *code, uint64_t address, struct pu_ro
 static bool looks_like_a32(const struct pu_code *code)
 {
 	enum { WORD = 4, WINDOW = 16 * WORD, ALWAYS = 0xe, NEON_TRANSFER = 0xf4, ENOUGH = 5 };
-	uint8_t bytes[WINDOW] = { 0 };
+	uint8_t bytes[WINDOW] = {};
 	uint64_t resume = pu_code_plain(code, code->resume);
 	unsigned count = 0;
 
@@ -163,12 +163,12 @@ static struct pu_decoded *decode_anew(const struct pu_code *code, uint64_t owner
 	void *decoder = decoder_for(disassembler, ops);
 	uint8_t bytes[PU_MAX_INSTRUCTION_SIZE];
 	size_t size = pu_code_read(code, pu_code_plain(code, address), bytes, sizeof(bytes));
-	struct pu_decoded decoded = { 0 }, *kept;
+	struct pu_decoded decoded = {}, *kept;
 
 	if (!decoder)
 		return pu_out_of_memory(disassembler->context);
 	if (!size || !ops->decode(decoder, bytes, size, address, &decoded.instruction))
-		return NULL;
+		return nullptr;
 	kept = pu_arena_copy(&disassembler->arena, &decoded,
 			     offsetof(struct pu_decoded, instruction.effects) +
 				     decoded.instruction.effect_count * sizeof(struct pu_effect));
@@ -189,12 +189,12 @@ const struct pu_instruction *pu_code_instruction(const struct pu_code *code, uin
 {
 	const struct pu_decoded *decoded = pu_code_decode(code, address);
 
-	return decoded ? &decoded->instruction : NULL;
+	return decoded ? &decoded->instruction : nullptr;
 }
 
 const struct pu_instruction *pu_code_call_before(const struct pu_code *code)
 {
-	const struct pu_instruction *computed = NULL;
+	const struct pu_instruction *computed = nullptr;
 	uint8_t byte;
 
 	for (unsigned sizes = code->arch->decoder->call_sizes; sizes; sizes &= sizes - 1) {

@@ -27,7 +27,7 @@ static void postpone_path(struct pu_explorer *explorer)
 static bool resume_path(struct pu_explorer *explorer)
 {
 	if (!explorer->now.count) {
-		__typeof__(explorer->now) spent = explorer->now;
+		typeof(explorer->now) spent = explorer->now;
 
 		explorer->now = explorer->later;
 		explorer->later = spent;
@@ -48,7 +48,7 @@ void pu_explorer_start(struct pu_explorer *explorer, const struct pu_code *code,
 	explorer->code = code;
 	explorer->exploration++;
 	explorer->steps_left = MAX_STEPS;
-	explorer->last = NULL;
+	explorer->last = nullptr;
 	explorer->now.count = explorer->later.count = 0;
 	pu_state_init(&path.state, code->arch);
 	pu_explorer_add(explorer, &path);
@@ -60,11 +60,11 @@ static const struct pu_instruction *body_of_thunk(const struct pu_code *code,
 {
 	const struct pu_instruction *body, *end;
 
-	body = call->has_target ? pu_code_instruction(code, call->target) : NULL;
+	body = call->has_target ? pu_code_instruction(code, call->target) : nullptr;
 	if (!body || body->flow != PU_FLOW_NEXT || body->effect_count != 1)
-		return NULL;
+		return nullptr;
 	end = pu_code_instruction(code, call->target + body->size);
-	return end && end->flow == PU_FLOW_RETURN ? body : NULL;
+	return end && end->flow == PU_FLOW_RETURN ? body : nullptr;
 }
 
 /* Each of these moves the path past an instruction, and returns whether it goes on at once. */
@@ -204,7 +204,7 @@ const struct pu_instruction *pu_explorer_next(struct pu_explorer *explorer)
 {
 	bool goes_on = explorer->last && pass(explorer, explorer->last);
 
-	explorer->last = NULL;
+	explorer->last = nullptr;
 	for (; explorer->steps_left && (goes_on || resume_path(explorer)); goes_on = false) {
 		struct pu_decoded *decoded = pu_code_decode(explorer->code, explorer->path.address);
 
@@ -212,7 +212,7 @@ const struct pu_instruction *pu_explorer_next(struct pu_explorer *explorer)
 		if (decoded && brings_news(explorer, decoded))
 			return explorer->last = &decoded->instruction;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool pu_explorer_has_arrived(const struct pu_explorer *explorer, const struct pu_code *code)

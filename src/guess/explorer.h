@@ -44,7 +44,7 @@ const struct pu_instruction *pu_explorer_next(struct pu_explorer *explorer);
 
 static inline void pu_explorer_end_path(struct pu_explorer *explorer)
 {
-	explorer->last = NULL;
+	explorer->last = nullptr;
 }
 
 static inline void pu_explorer_limit(struct pu_explorer *explorer, unsigned steps)

@@ -101,7 +101,7 @@ static struct pu_rule simple_rule(struct pu_value value, struct pu_value cfa,
 static bool exact_rule(struct pu_value value, struct pu_value cfa, const struct pu_arch *arch,
 		       struct pu_arena *arena, struct pu_rule *rule)
 {
-	struct pu_bytecode bytecode = { 0 };
+	struct pu_bytecode bytecode = {};
 
 	*rule = simple_rule(value, cfa, arch);
 	if (rule->kind != PU_RULE_UNDEFINED)

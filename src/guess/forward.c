@@ -94,7 +94,7 @@ static enum pu_certainty read_exit(const struct pu_code *code, const struct pu_p
 
 static bool start_at_place(struct pu_explorer *explorer, const struct pu_code *code)
 {
-	const struct pu_instruction *call = code->is_call ? pu_code_call_before(code) : NULL;
+	const struct pu_instruction *call = code->is_call ? pu_code_call_before(code) : nullptr;
 
 	pu_explorer_start(explorer, code, code->resume - (call ? call->size : 0));
 	return call || !code->is_call;

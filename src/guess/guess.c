@@ -19,7 +19,7 @@ struct pu_guesser *pu_guesser_new(struct pu_context *context, struct pu_arena *a
 	struct pu_guesser *guesser = calloc(1, sizeof(*guesser));
 
 	if (!guesser)
-		return NULL;
+		return nullptr;
 	guesser->disassembler.context = context;
 	guesser->expressions = arena;
 	return guesser;

@@ -65,7 +65,7 @@ static const struct pu_signal_frame *find_trampoline(const struct pu_code *code)
 {
 	enum { REACH = sizeof(code->arch->signal_frames->code) };
 	const struct pu_arch *arch = code->arch;
-	uint8_t bytes[2 * REACH] = { 0 };
+	uint8_t bytes[2 * REACH] = {};
 	size_t behind =
 		code->is_call ? 0 : pu_code_read_before(code, code->resume, bytes + REACH, REACH);
 
@@ -78,10 +78,11 @@ static const struct pu_signal_frame *find_trampoline(const struct pu_code *code)
 			    memcmp(bytes + REACH - passed, frame->code, frame->code_size) != 0)
 				continue;
 			/* Its system call returns to what may be the next function. */
-			return passed == frame->code_size && starts_function(code) ? NULL : frame;
+			return passed == frame->code_size && starts_function(code) ? nullptr :
+										     frame;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row)
@@ -89,7 +90,7 @@ bool pu_guess_signal_row(const struct pu_stance *stance, struct pu_row *row)
 	const struct pu_signal_frame *frame;
 	struct pu_code code;
 
-	if (!pu_code_init(&code, NULL, stance))
+	if (!pu_code_init(&code, nullptr, stance))
 		return read_signal_module(stance, row);
 	frame = find_trampoline(&code);
 	if (frame)

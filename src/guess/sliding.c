@@ -94,7 +94,7 @@ static void write_cfa(struct pu_bytecode *bytecode, const struct pu_arch *arch,
 bool pu_read_sliding_frame(const struct pu_code *code, uint64_t entry, struct pu_arena *arena,
 			   struct pu_row *row)
 {
-	struct pu_bytecode bytecode = { 0 };
+	struct pu_bytecode bytecode = {};
 	struct pu_finding finding;
 	struct pu_state state;
 	struct block block;

@@ -6,7 +6,7 @@ struct pu_value pu_value_add(struct pu_value value, int64_t addend)
 {
 	int32_t *offset = &value.offsets[value.loads];
 
-	if (value.base == PU_BASE_UNKNOWN || pu_add_overflows(*offset, addend, offset))
+	if (value.base == PU_BASE_UNKNOWN || ckd_add(offset, *offset, addend))
 		return pu_value_of(PU_BASE_UNKNOWN);
 	return value;
 }

@@ -23,7 +23,7 @@ static inline void *by_location_entry(struct by_location *table, const struct pu
 
 		if (extra > table->capacity - table->count &&
 		    !pu_array_grow(&table->entries, &table->capacity, table->count, extra, size))
-			return NULL;
+			return nullptr;
 		memset(table->entries + table->count * size, 0, extra * size);
 		table->count += extra;
 	}

@@ -28,7 +28,7 @@ static size_t length_without_modifiers(const struct pu_event *event)
 const struct pu_event *matching_event(const struct pu_event *event, const struct view *after)
 {
 	size_t length = length_without_modifiers(event);
-	const struct pu_event *similar = NULL;
+	const struct pu_event *similar = nullptr;
 	size_t similar_count = 0;
 
 	for (size_t i = 0; i < after->recording->event_count; i++) {
@@ -42,7 +42,7 @@ const struct pu_event *matching_event(const struct pu_event *event, const struct
 			similar_count++;
 		}
 	}
-	return similar_count == 1 ? similar : NULL;
+	return similar_count == 1 ? similar : nullptr;
 }
 
 static struct change *find_change(struct diff *diff, const struct profile *profile, uint32_t label)
@@ -57,7 +57,7 @@ static struct change *find_change(struct diff *diff, const struct profile *profi
 	    (index == diff->changes.count &&
 	     !pu_array_push(&diff->changes,
 			    (struct change){ .profile = profile, .label = label, .order = index })))
-		return NULL;
+		return nullptr;
 	return &diff->changes.items[index];
 }
 

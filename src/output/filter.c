@@ -51,7 +51,7 @@ void filter_options_free(struct filter_options *options)
 static enum pu_status fail_no_event(const struct pu_recording *recording, const char *name,
 				    struct pu_error *error)
 {
-	struct text names = { 0 };
+	struct text names = {};
 	enum pu_status status;
 
 	for (size_t i = 0; i < recording->event_count; i++)
@@ -116,7 +116,7 @@ static bool is_part_of(const struct pu_event *part, const struct pu_event *event
 /* Keeps the off-CPU events and one that tells the time on the CPU, lest that be counted twice. */
 static enum pu_status choose_wall_events(struct filter *filter, struct pu_error *error)
 {
-	const struct pu_event *on = NULL;
+	const struct pu_event *on = nullptr;
 	bool has_off = false;
 
 	for (size_t i = 0; i < filter->recording.event_count; i++) {
@@ -223,7 +223,7 @@ bool filter_accepts(const struct filter *filter, const struct pu_sample *sample)
 static bool matches(const struct filter_patterns *patterns, const char *name)
 {
 	for (size_t i = 0; i < patterns->list.count; i++)
-		if (regexec(patterns->list.items[i], name, 0, NULL, 0) == 0)
+		if (regexec(patterns->list.items[i], name, 0, nullptr, 0) == 0)
 			return true;
 	return false;
 }
@@ -284,7 +284,8 @@ static bool make_substitute(struct filter *filter, const struct pu_location *loc
 		copy->scopes[0].file = location->name->scopes[0].file;
 		copy->scopes[0].line = location->name->scopes[0].line;
 	}
-	*substitute = (struct substitute){ copy->name.scope_count ? &copy->location : NULL, true };
+	*substitute =
+		(struct substitute){ copy->name.scope_count ? &copy->location : nullptr, true };
 	return true;
 }
 
@@ -321,7 +322,7 @@ const struct pu_sample *filter_rewrite(struct filter *filter, const struct pu_sa
 	*result = *sample;
 	if ((options->hide.list.count || options->only.list.count || options->no_inline) &&
 	    !substitute_frames(filter, sample))
-		return NULL;
+		return nullptr;
 	if (options->max_stack && result->frame_count > options->max_stack) {
 		result->frame_count = options->max_stack;
 		result->kernel_frame_count = PU_MIN(result->kernel_frame_count, options->max_stack);

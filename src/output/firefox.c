@@ -101,9 +101,9 @@ static struct thread *find_thread(struct firefox *firefox, const struct root *ro
 
 	if (!number) {
 		number = firefox->threads.count + 1;
-		if (!pu_array_push(&firefox->threads, (struct thread){ 0 }) ||
+		if (!pu_array_push(&firefox->threads, (struct thread){}) ||
 		    !pu_map_put(&firefox->threads_by_id, root->pid, root->tid, number))
-			return NULL;
+			return nullptr;
 	}
 	return &firefox->threads.items[number - 1];
 }
@@ -141,15 +141,15 @@ static void write_constant_column(struct json *json, const char *key, size_t cou
 				  const char *value)
 {
 	JSON_FOR_ARRAY (json, key, i, count)
-		json_literal(json, NULL, value);
+		json_literal(json, nullptr, value);
 }
 
 static void write_index_or_null(struct json *json, int64_t index)
 {
 	if (index < 0)
-		json_literal(json, NULL, "null");
+		json_literal(json, nullptr, "null");
 	else
-		json_unsigned(json, NULL, index);
+		json_unsigned(json, nullptr, index);
 }
 
 static void begin_table(struct json *json, const char *key, size_t length)
@@ -166,7 +166,7 @@ static void write_stacks(struct firefox *firefox)
 
 	begin_table(json, "stackTable", count);
 	JSON_FOR_ARRAY (json, "frame", i, count)
-		json_unsigned(json, NULL, nodes[i].label);
+		json_unsigned(json, nullptr, nodes[i].label);
 	JSON_FOR_ARRAY (json, "prefix", i, count)
 		write_index_or_null(json, (int64_t)nodes[i].parent - 1);
 	json_end_object(json);
@@ -180,12 +180,12 @@ static void write_frames(struct firefox *firefox)
 
 	begin_table(json, "frameTable", count);
 	JSON_FOR_ARRAY (json, "func", i, count)
-		json_signed(json, NULL,
+		json_signed(json, nullptr,
 			    find_row(&firefox->functions, function_key(profile_label(profile, i))));
 	JSON_FOR_ARRAY (json, "category", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->kind);
+		json_unsigned(json, nullptr, profile_label(profile, i)->kind);
 	JSON_FOR_ARRAY (json, "inlineDepth", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->inline_depth);
+		json_unsigned(json, nullptr, profile_label(profile, i)->inline_depth);
 	JSON_FOR_ARRAY (json, "nativeSymbol", i, count)
 		write_index_or_null(json,
 				    find_row(&firefox->hosts, host_key(profile_label(profile, i))));
@@ -209,9 +209,9 @@ static void write_functions(struct firefox *firefox)
 
 	begin_table(json, "funcTable", count);
 	JSON_FOR_ARRAY (json, "name", i, count)
-		json_unsigned(json, NULL, labels[i]->name);
+		json_unsigned(json, nullptr, labels[i]->name);
 	JSON_FOR_ARRAY (json, "resource", i, count)
-		json_signed(json, NULL, find_row(&firefox->libraries, library_key(labels[i])));
+		json_signed(json, nullptr, find_row(&firefox->libraries, library_key(labels[i])));
 	JSON_FOR_ARRAY (json, "source", i, count)
 		write_index_or_null(json, find_row(&firefox->sources, source_key(labels[i])));
 	write_constant_column(json, "isJS", count, "false");
@@ -229,11 +229,11 @@ static void write_resources(struct firefox *firefox)
 
 	begin_table(json, "resourceTable", count);
 	JSON_FOR_ARRAY (json, "lib", i, count)
-		json_unsigned(json, NULL, i);
+		json_unsigned(json, nullptr, i);
 	JSON_FOR_ARRAY (json, "name", i, count)
-		json_unsigned(json, NULL, firefox->profile->strings.entries.count + i);
+		json_unsigned(json, nullptr, firefox->profile->strings.entries.count + i);
 	JSON_FOR_ARRAY (json, "type", i, count)
-		json_unsigned(json, NULL, RESOURCE_TYPE_LIBRARY);
+		json_unsigned(json, nullptr, RESOURCE_TYPE_LIBRARY);
 	write_constant_column(json, "host", count, "null");
 	json_end_object(json);
 }
@@ -246,11 +246,11 @@ static void write_hosts(struct firefox *firefox)
 
 	begin_table(json, "nativeSymbols", count);
 	JSON_FOR_ARRAY (json, "libIndex", i, count)
-		json_signed(json, NULL, find_row(&firefox->libraries, library_key(labels[i])));
+		json_signed(json, nullptr, find_row(&firefox->libraries, library_key(labels[i])));
 	JSON_FOR_ARRAY (json, "address", i, count)
-		json_unsigned(json, NULL, labels[i]->host_vaddr);
+		json_unsigned(json, nullptr, labels[i]->host_vaddr);
 	JSON_FOR_ARRAY (json, "name", i, count)
-		json_unsigned(json, NULL, labels[i]->host);
+		json_unsigned(json, nullptr, labels[i]->host);
 	write_constant_column(json, "functionSize", count, "null");
 	json_end_object(json);
 }
@@ -270,14 +270,14 @@ static void write_shared(struct firefox *firefox)
 	write_hosts(firefox);
 	begin_table(json, "sources", sources->labels.count);
 	JSON_FOR_ARRAY (json, "filename", i, sources->labels.count)
-		json_unsigned(json, NULL, sources->labels.items[i]->file);
+		json_unsigned(json, nullptr, sources->labels.items[i]->file);
 	write_constant_column(json, "uuid", sources->labels.count, "null");
 	json_end_object(json);
 	json_begin_array(json, "stringArray");
 	for (size_t i = 0; i < profile->strings.entries.count; i++)
-		json_string(json, NULL, profile_string(profile, i));
+		json_string(json, nullptr, profile_string(profile, i));
 	for (size_t i = 0; i < libraries->labels.count; i++)
-		json_string(json, NULL,
+		json_string(json, nullptr,
 			    basename(profile_string(profile, libraries->labels.items[i]->module)));
 	json_end_array(json);
 	json_end_object(json);
@@ -305,7 +305,7 @@ static void write_library(struct firefox *firefox, const struct label *label)
 	const char *build_id = profile_string(firefox->profile, label->build_id);
 	struct json *json = &firefox->json;
 
-	json_begin_object(json, NULL);
+	json_begin_object(json, nullptr);
 	json_string(json, "arch", firefox->view->recording->arch);
 	json_string(json, "name", basename(path));
 	json_string(json, "path", path);
@@ -331,16 +331,16 @@ static void write_samples(struct firefox *firefox, const struct thread *thread)
 
 	begin_table(json, "samples", count);
 	JSON_FOR_ARRAY (json, "stack", i, count)
-		json_unsigned(json, NULL, firefox->nodes[moments[i]->stack] - 1);
+		json_unsigned(json, nullptr, firefox->nodes[moments[i]->stack] - 1);
 	JSON_FOR_ARRAY (json, "time", i, count) {
 		/* The profiler bisects these, and a recording may be a little out of order. */
 		time = PU_MAX(time, moments[i]->time - view->start_time);
-		json_milliseconds(json, NULL, time);
+		json_milliseconds(json, nullptr, time);
 	}
 	json_string(json, "weightType", is_timed ? "tracing-ms" : "samples");
 	if (is_weighted) {
 		JSON_FOR_ARRAY (json, "weight", i, count)
-			(is_timed ? json_milliseconds : json_unsigned)(json, NULL,
+			(is_timed ? json_milliseconds : json_unsigned)(json, nullptr,
 								       moments[i]->period);
 	} else {
 		json_literal(json, "weight", "null");
@@ -357,7 +357,7 @@ static void write_thread(struct firefox *firefox, const struct thread *thread)
 	char pid[NUMBER_MAX_LENGTH];
 
 	snprintf(pid, sizeof(pid), "%d", root->pid);
-	json_begin_object(json, NULL);
+	json_begin_object(json, nullptr);
 	json_string(json, "name", profile_label_name(firefox->profile, root->thread));
 	json_string(json, "processName", profile_label_name(firefox->profile, process->thread));
 	json_string(json, "pid", pid);
@@ -388,7 +388,7 @@ static void write_categories(struct json *json)
 	};
 
 	JSON_FOR_ARRAY (json, "categories", i, PU_COUNT(categories)) {
-		json_begin_object(json, NULL);
+		json_begin_object(json, nullptr);
 		json_string(json, "name", categories[i].name);
 		json_string(json, "color", categories[i].color);
 		json_literal(json, "subcategories", "[\"Other\"]");
@@ -436,7 +436,7 @@ static void write_profile(struct firefox *firefox)
 {
 	struct json *json = &firefox->json;
 
-	json_begin_object(json, NULL);
+	json_begin_object(json, nullptr);
 	write_meta(firefox);
 	JSON_FOR_ARRAY (json, "libs", i, firefox->libraries.labels.count)
 		write_library(firefox, firefox->libraries.labels.items[i]);

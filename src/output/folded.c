@@ -43,11 +43,11 @@ static struct word *make_words(const struct profile *profile, struct pu_arena *a
 {
 	size_t count = profile->labels.entries.count;
 	struct word *words = pu_arena_alloc(arena, (count + 1) * sizeof(*words));
-	struct text text = { 0 };
+	struct text text = {};
 
 	for (size_t i = 0; words && i < count; i++)
 		if (!make_word(profile, i, &text, arena, &words[i]))
-			words = NULL;
+			words = nullptr;
 	text_free(&text);
 	return words;
 }
@@ -77,7 +77,7 @@ static void write_line(struct sink *sink, const struct word *words, const struct
 static bool write_folded(struct view *view, struct sink *sink)
 {
 	const struct profile *profile = &view->profile;
-	struct pu_arena arena = { 0 };
+	struct pu_arena arena = {};
 	const struct word *words = make_words(profile, &arena);
 	bool has_words = words;
 

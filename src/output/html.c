@@ -4,11 +4,11 @@
 #include "output/tree.h"
 
 static const unsigned char page[] = {
-#include "output/flame_graph.html.inc"
+#embed "flame_graph.html"
 };
 
 static const unsigned char program[] = {
-#include "output/flame_graph.js.inc"
+#embed "flame_graph.js"
 };
 
 static void write_events(struct json *json, const struct view *view)
@@ -16,7 +16,7 @@ static void write_events(struct json *json, const struct view *view)
 	JSON_FOR_ARRAY (json, "events", i, view->recording->event_count) {
 		const struct pu_event *event = view->recording->events[i];
 
-		json_begin_object(json, NULL);
+		json_begin_object(json, nullptr);
 		json_string(json, "name", event->name);
 		json_literal(json, "isTime",
 			     event->flags & PU_EVENT_NANOSECONDS ? "true" : "false");
@@ -30,17 +30,17 @@ static void write_labels(struct json *json, const struct profile *profile)
 
 	json_begin_object(json, "labels");
 	JSON_FOR_ARRAY (json, "name", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->name);
+		json_unsigned(json, nullptr, profile_label(profile, i)->name);
 	JSON_FOR_ARRAY (json, "module", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->module);
+		json_unsigned(json, nullptr, profile_label(profile, i)->module);
 	JSON_FOR_ARRAY (json, "file", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->file);
+		json_unsigned(json, nullptr, profile_label(profile, i)->file);
 	JSON_FOR_ARRAY (json, "line", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->line);
+		json_unsigned(json, nullptr, profile_label(profile, i)->line);
 	JSON_FOR_ARRAY (json, "kind", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->kind);
+		json_unsigned(json, nullptr, profile_label(profile, i)->kind);
 	JSON_FOR_ARRAY (json, "isInlined", i, count)
-		json_unsigned(json, NULL, profile_label(profile, i)->inline_depth);
+		json_unsigned(json, nullptr, profile_label(profile, i)->inline_depth);
 	json_end_object(json);
 }
 
@@ -49,7 +49,7 @@ static void write_roots(struct json *json, const struct profile *profile)
 	JSON_FOR_ARRAY (json, "roots", i, profile->roots.count) {
 		const struct root *root = profile->roots.items[i];
 
-		json_begin_object(json, NULL);
+		json_begin_object(json, nullptr);
 		json_unsigned(json, "event", root->event);
 		json_signed(json, "tid", root->tid);
 		json_unsigned(json, "thread", root->thread);
@@ -67,15 +67,15 @@ static void write_stacks(struct json *json, const struct profile *profile, struc
 	JSON_FOR_ARRAY (json, "node", i, count) {
 		uint32_t thread = tree_child(tree, TREE_ROOT, stacks[i].root->thread);
 
-		json_unsigned(json, NULL,
+		json_unsigned(json, nullptr,
 			      tree_add_stack(tree, thread, stacks[i].root->reason, &stacks[i]));
 	}
 	JSON_FOR_ARRAY (json, "root", i, count)
-		json_unsigned(json, NULL, stacks[i].root->index);
+		json_unsigned(json, nullptr, stacks[i].root->index);
 	JSON_FOR_ARRAY (json, "samples", i, count)
-		json_unsigned(json, NULL, stacks[i].weight.samples);
+		json_unsigned(json, nullptr, stacks[i].weight.samples);
 	JSON_FOR_ARRAY (json, "period", i, count)
-		json_unsigned(json, NULL, stacks[i].weight.period);
+		json_unsigned(json, nullptr, stacks[i].weight.period);
 	json_end_object(json);
 }
 
@@ -83,10 +83,10 @@ static void write_nodes(struct json *json, const struct tree *tree)
 {
 	json_begin_object(json, "nodes");
 	JSON_FOR_ARRAY (json, "label", i, tree->nodes.count)
-		json_unsigned(json, NULL, tree->nodes.items[i].label);
+		json_unsigned(json, nullptr, tree->nodes.items[i].label);
 	/* Most nodes come straight after their parent, so this is shorter than its index. */
 	JSON_FOR_ARRAY (json, "parentDistance", i, tree->nodes.count)
-		json_unsigned(json, NULL, i - tree->nodes.items[i].parent);
+		json_unsigned(json, nullptr, i - tree->nodes.items[i].parent);
 	json_end_object(json);
 }
 
@@ -94,12 +94,12 @@ static void write_profile(struct json *json, const struct view *view, struct tre
 {
 	const struct profile *profile = &view->profile;
 
-	json_begin_object(json, NULL);
+	json_begin_object(json, nullptr);
 	json_string(json, "title", view->title);
 	json_literal(json, "countsSamples", view->counts_samples ? "true" : "false");
 	write_events(json, view);
 	JSON_FOR_ARRAY (json, "strings", i, profile->strings.entries.count)
-		json_string(json, NULL, profile_string(profile, i));
+		json_string(json, nullptr, profile_string(profile, i));
 	write_labels(json, profile);
 	write_roots(json, profile);
 	write_stacks(json, profile, tree);
@@ -109,7 +109,7 @@ static void write_profile(struct json *json, const struct view *view, struct tre
 
 static bool write_html(struct view *view, struct sink *sink)
 {
-	struct json json = { 0 };
+	struct json json = {};
 	struct tree tree;
 	bool is_ready = tree_init(&tree) && json_open(&json, sink);
 

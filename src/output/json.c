@@ -21,7 +21,7 @@ static void print_without_tags(void *sink, const char *bytes, size_t size)
 
 bool json_open(struct json *json, struct sink *sink)
 {
-	*json = (struct json){ .generator = yajl_gen_alloc(NULL), .sink = sink };
+	*json = (struct json){ .generator = yajl_gen_alloc(nullptr), .sink = sink };
 	return json->generator &&
 	       yajl_gen_config(json->generator, yajl_gen_print_callback, print_without_tags, sink);
 }

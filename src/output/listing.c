@@ -15,7 +15,7 @@ struct function_weight *weigh_functions(const struct view *view, const struct pu
 	if (!weights || !last_counted) {
 		free(weights);
 		free(last_counted);
-		return NULL;
+		return nullptr;
 	}
 	PROFILE_FOR_STACKS (profile, event->index, stack) {
 		const uint32_t *labels = stack->depth ? stack->frames : &stack->root->thread;
@@ -83,7 +83,7 @@ size_t add_fitted_label(struct text *line, const struct profile *profile, uint32
 			const struct listing_options *options, size_t used)
 {
 	size_t room = options->columns ? PU_MAX(options->columns, used + NARROWEST_NAME) - used : 0;
-	struct text name = { 0 };
+	struct text name = {};
 	size_t width = 0;
 
 	profile_describe_label(profile, label, &name);

@@ -60,7 +60,7 @@ static enum pu_status convert(struct converter *converter, const struct pu_recor
 	enum pu_status status;
 
 	if (!sample)
-		return pu_writer_add(converter->writer, record, NULL, error);
+		return pu_writer_add(converter->writer, record, nullptr, error);
 	if (!request->accepts(request->data, sample))
 		return PU_OK;
 	sample = filter_rewrite(request->filter, sample);

@@ -48,7 +48,7 @@ static void write_part(struct pprof *pprof, Pprof__Profile *part)
 }
 
 #define WRITE_ITEM(pprof, list, item) \
-	write_part(pprof, &(Pprof__Profile){ .n_##list = 1, .list = (__typeof__(item)[]){ item } })
+	write_part(pprof, &(Pprof__Profile){ .n_##list = 1, .list = (typeof(item)[]){ item } })
 
 static uint32_t string_index(struct pprof *pprof, const char *string)
 {

@@ -308,7 +308,7 @@ bool profile_finish(struct profile *profile)
 
 struct weight profile_total(const struct profile *profile, uint32_t event)
 {
-	struct weight total = { 0 };
+	struct weight total = {};
 
 	PROFILE_FOR_STACKS (profile, event, stack) {
 		total.samples += stack->weight.samples;

@@ -20,10 +20,10 @@ enum profile_flag {
 	PROFILE_MOMENTS = 1 << 6,   /* Every sample, so that memory grows with the recording. */
 };
 
-#define PROFILE_FAILED PU_POOL_FAILED
-#define NO_LABEL (PROFILE_FAILED - 1)
+constexpr uint32_t PROFILE_FAILED = PU_POOL_FAILED;
+constexpr uint32_t NO_LABEL = PROFILE_FAILED - 1;
 
-enum label_kind { LABEL_USER, LABEL_KERNEL, LABEL_JIT, LABEL_THREAD, LABEL_BROKEN };
+enum label_kind : uint32_t { LABEL_USER, LABEL_KERNEL, LABEL_JIT, LABEL_THREAD, LABEL_BROKEN };
 
 /* What is not told apart is 0. Strings are indices in the profile's, of which the first is "". */
 struct label {
@@ -33,7 +33,7 @@ struct label {
 	uint32_t name;
 	uint32_t module, build_id;
 	uint32_t file, line;
-	uint32_t kind; /* An enum label_kind. */
+	enum label_kind kind;
 };
 
 struct root {
@@ -135,7 +135,7 @@ static inline const struct stack *profile_next_stack(const struct profile *profi
 	for (; index < profile->stacks.count; index++)
 		if (profile->stacks.items[index].root->event == event)
 			return &profile->stacks.items[index];
-	return NULL;
+	return nullptr;
 }
 
 /* What heads a stack where its thread does not: the reason, or the thread if that is all. */

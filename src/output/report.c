@@ -76,7 +76,7 @@ static bool write_functions(struct section *section)
 	const struct listing_options *listing = &section->options->listing;
 	size_t label_count = section->view->profile.labels.entries.count;
 	struct function_weight *weights = weigh_functions(section->view, section->event);
-	struct row *rows = weights ? calloc(label_count, sizeof(*rows)) : NULL;
+	struct row *rows = weights ? calloc(label_count, sizeof(*rows)) : nullptr;
 	bool has_memory = rows;
 	size_t count = 0;
 
@@ -148,7 +148,7 @@ struct call_tree {
 static bool add_weight(struct call_tree *calls, uint32_t node, uint64_t weight)
 {
 	while (calls->branches.count < calls->tree.nodes.count)
-		if (!pu_array_push(&calls->branches, (struct branch){ 0 }))
+		if (!pu_array_push(&calls->branches, (struct branch){}))
 			return false;
 	calls->branches.items[node].weight.self += weight;
 	return !calls->tree.failed;
@@ -177,7 +177,7 @@ static bool grow_tree(const struct section *section, struct call_tree *calls)
 static bool prune_tree(const struct section *section, struct call_tree *calls)
 {
 	struct branch *branches = calls->branches.items;
-	PU_ARRAY(struct row) rows = { 0 };
+	PU_ARRAY(struct row) rows = {};
 	bool has_memory = true;
 	uint64_t whole = 0;
 
@@ -244,7 +244,7 @@ static void write_branches(struct section *section, const struct call_tree *call
 
 static bool write_tree(struct section *section)
 {
-	struct call_tree calls = { 0 };
+	struct call_tree calls = {};
 	bool is_ready =
 		tree_init(&calls.tree) && grow_tree(section, &calls) && prune_tree(section, &calls);
 

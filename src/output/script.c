@@ -85,13 +85,13 @@ struct script *script_new(const struct script_options *options,
 	struct script *script = calloc(1, sizeof(*script));
 
 	if (!script)
-		return NULL;
+		return nullptr;
 	script->options = *options;
 	script->sink = sink;
 	if (lay_out_events(script, recording))
 		return script;
 	script_free(script);
-	return NULL;
+	return nullptr;
 }
 
 void script_free(struct script *script)

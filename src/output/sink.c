@@ -15,7 +15,7 @@ struct sink *sink_new(int fd, const char *name, bool is_compressed)
 	struct sink *sink = calloc(1, sizeof(*sink));
 
 	if (!sink)
-		return NULL;
+		return nullptr;
 	sink->fd = fd;
 	sink->name = name;
 	sink->is_compressed = is_compressed;
@@ -45,7 +45,7 @@ static void write_compressed(struct sink *sink)
 	const char *bytes = sink->uncompressed.bytes.items;
 	size_t size = sink->uncompressed.bytes.count;
 	size_t room = compressor ? libdeflate_gzip_compress_bound(compressor, size) : 0;
-	char *gzip = room ? malloc(room) : NULL;
+	char *gzip = room ? malloc(room) : nullptr;
 
 	if (gzip && !sink->uncompressed.failed)
 		write_all(sink, gzip,

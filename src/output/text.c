@@ -96,7 +96,7 @@ void text_add_escaped(struct text *text, const char *name)
 
 void print_escaped(FILE *stream, const char *name)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	text_add_escaped(&text, name);
 	fputs(text_string(&text) ? text.bytes.items : "(out of memory)", stream);
@@ -125,7 +125,7 @@ char *text_string(struct text *text)
 {
 	text_add(text, "", 1);
 	if (text->failed)
-		return NULL;
+		return nullptr;
 	text->bytes.count--;
 	return text->bytes.items;
 }

@@ -2,8 +2,8 @@
 
 bool tree_init(struct tree *tree)
 {
-	*tree = (struct tree){ 0 };
-	return pu_array_push(&tree->nodes, (struct tree_node){ 0 });
+	*tree = (struct tree){};
+	return pu_array_push(&tree->nodes, (struct tree_node){});
 }
 
 void tree_free(struct tree *tree)

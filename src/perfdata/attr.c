@@ -69,7 +69,7 @@ const char *pu_generic_event_name(uint32_t type, uint64_t config)
 		return hardware_names[config];
 	if (type == PERF_TYPE_SOFTWARE && config < PU_COUNT(software_names))
 		return software_names[config];
-	return NULL;
+	return nullptr;
 }
 
 static bool name_cache_event(uint32_t config, char *name, size_t size)

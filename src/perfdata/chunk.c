@@ -52,7 +52,7 @@ void pu_chunks_destroy(struct pu_chunks *chunks)
 static enum pu_status load(struct pu_chunks *chunks, struct pu_chunk *chunk, struct pu_error *error)
 {
 	void *bytes =
-		mmap(NULL, chunk->size, PROT_READ, MAP_PRIVATE, chunk->fd, chunk->file_offset);
+		mmap(nullptr, chunk->size, PROT_READ, MAP_PRIVATE, chunk->fd, chunk->file_offset);
 
 	if (bytes == MAP_FAILED)
 		return pu_fail_errno(error, "cannot map the recording");
@@ -165,7 +165,7 @@ static enum pu_status evict(struct pu_chunks *chunks, struct pu_chunk *chunk,
 	} else {
 		unmap(chunks, chunk);
 	}
-	chunk->bytes = NULL;
+	chunk->bytes = nullptr;
 	LIST_REMOVE(chunk, link);
 	LIST_INSERT_HEAD(&chunks->evicted, chunk, link);
 	return PU_OK;

@@ -78,7 +78,7 @@ static bool read_event_names(struct pu_header *header, struct pu_cursor payload)
 	uint32_t count = pu_cursor_u32(&payload), attr_size = pu_cursor_u32(&payload);
 
 	for (uint32_t i = 0; i < count && !payload.failed; i++) {
-		struct pu_perf_event *event = NULL;
+		struct pu_perf_event *event = nullptr;
 		struct pu_cursor name, ids;
 		uint64_t id_count;
 
@@ -235,7 +235,7 @@ static bool read_event_update(struct pu_header *header, struct pu_cursor body)
 
 static void read_time_conversion(struct pu_header *header, struct pu_cursor body)
 {
-	struct pu_time_conversion conversion = { 0 };
+	struct pu_time_conversion conversion = {};
 
 	conversion.shift = pu_cursor_u64(&body);
 	conversion.multiplier = pu_cursor_u64(&body);

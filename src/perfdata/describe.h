@@ -13,7 +13,7 @@ enum pu_status pu_describe_event(struct pu_header *header, struct pu_cursor attr
 				 struct pu_cursor ids, struct pu_error *error);
 
 bool pu_feature_is_wanted(uint64_t feature);
-PU_MUST_CHECK bool pu_describe_feature(struct pu_header *header, uint64_t feature,
+[[nodiscard]] bool pu_describe_feature(struct pu_header *header, uint64_t feature,
 				       struct pu_cursor payload);
 
 /* Takes the body of any record of perf's own. Most say nothing that the header holds. */

@@ -29,7 +29,7 @@ void pu_encode_text(struct pu_encoder *encoder, const char *text)
 
 size_t pu_encode_record(struct pu_encoder *encoder, uint32_t type, uint16_t misc)
 {
-	struct perf_event_header header = { 0 };
+	struct perf_event_header header = {};
 	size_t start = encoder->bytes.count;
 
 	pu_store_u32(&header.type, type, encoder->swap);

@@ -36,7 +36,7 @@ static inline uint8_t *pu_encode_room(struct pu_encoder *encoder, size_t size)
 {
 	if (encoder->failed || !pu_array_reserve(&encoder->bytes, size + 1)) {
 		encoder->failed = true;
-		return NULL;
+		return nullptr;
 	}
 	encoder->bytes.count += size;
 	return encoder->bytes.items + encoder->bytes.count - size;

@@ -22,7 +22,7 @@ bool pu_write_all(int fd, const void *bytes, size_t size)
 	return true;
 }
 
-static const char *temporary_folder(void)
+static const char *temporary_folder()
 {
 	const char *folder = secure_getenv("TMPDIR");
 

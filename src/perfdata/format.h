@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define PU_PERF_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" if little-endian. */
+constexpr uint64_t PU_PERF_MAGIC = 0x32454c4946524550; /* "PERFILE2" if little-endian. */
 
 enum {
 	PU_PIPE_HEADER_SIZE = 16,
@@ -81,10 +81,10 @@ enum {
 };
 
 /* In OpenHarmony's sample_type: a list of pids lies between the user registers and the stack. */
-#define PU_SAMPLE_SERVER_PIDS (UINT64_C(1) << 31)
+constexpr uint64_t PU_SAMPLE_SERVER_PIDS = 1U << 31;
 
 /* In a call chain: the next entry is a cookie, and the user frames come in a later record. */
-#define PU_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+constexpr uint64_t PU_CONTEXT_USER_DEFERRED = (uint64_t)-640;
 
 /*
  * What perfunwind appends to a sample that it has unwound; see docs/file-format.md. Two bytes of

@@ -254,7 +254,7 @@ static bool take_operator(struct text *text)
 /* libtraceevent divides by whatever it is given, some of it as it parses. */
 static bool take_divisor(struct text *text)
 {
-	return strspn(text->next, DIGITS) && strtoull(text->next, NULL, 0) && take_word(text);
+	return strspn(text->next, DIGITS) && strtoull(text->next, nullptr, 0) && take_word(text);
 }
 
 static bool take_expression(struct text *text, unsigned depth)

@@ -17,10 +17,10 @@ struct pu_perf_event *pu_header_add_event(struct pu_header *header,
 	struct pu_perf_event *event = pu_arena_alloc(&header->arena, sizeof(*event));
 
 	if (!event)
-		return NULL;
+		return nullptr;
 	event->attr = *attr;
 	event->public.index = header->events.count;
-	return pu_array_push(&header->events, event) ? event : NULL;
+	return pu_array_push(&header->events, event) ? event : nullptr;
 }
 
 bool pu_header_add_id(struct pu_header *header, struct pu_perf_event *event, uint64_t id)

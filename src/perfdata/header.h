@@ -62,10 +62,10 @@ enum { PU_MAX_EVENTS = 1 << 16 };
 void pu_header_init(struct pu_header *header);
 struct pu_perf_event *pu_header_add_event(struct pu_header *header,
 					  const struct perf_event_attr *attr);
-PU_MUST_CHECK bool pu_header_add_id(struct pu_header *header, struct pu_perf_event *event,
+[[nodiscard]] bool pu_header_add_id(struct pu_header *header, struct pu_perf_event *event,
 				    uint64_t id);
 /* Names the events that have no name yet, and derives the rest of each struct pu_event. */
-PU_MUST_CHECK bool pu_header_finish(struct pu_header *header);
+[[nodiscard]] bool pu_header_finish(struct pu_header *header);
 void pu_header_destroy(struct pu_header *header);
 
 static inline struct pu_perf_event *pu_header_event(const struct pu_header *header, uint64_t id)

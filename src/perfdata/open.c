@@ -176,7 +176,7 @@ static bool has_features_at(const struct file *file, uint64_t offset)
 static enum pu_status read_file_header(struct file *file, struct pu_part *part,
 				       struct pu_error *error)
 {
-	uint8_t bytes[PU_FILE_HEADER_SIZE] = { 0 };
+	uint8_t bytes[PU_FILE_HEADER_SIZE] = {};
 	ssize_t count = pread(file->fd, bytes, sizeof(bytes), 0);
 	struct pu_cursor cursor = pu_cursor_over(bytes, sizeof(bytes), file->header->swap);
 	uint64_t header_size, entry_size;
@@ -272,7 +272,7 @@ static enum pu_status open_first_part(struct pu_reader *reader, struct pu_part *
 				      bool can_be_mapped, struct pu_error *error)
 {
 	struct file file = { .reader = reader, .header = &reader->source.header };
-	uint8_t start[PU_PIPE_HEADER_SIZE] = { 0 };
+	uint8_t start[PU_PIPE_HEADER_SIZE] = {};
 	enum pu_status status = pu_input_open(part->stream.fd, &reader->input, error);
 
 	if (!status)
@@ -283,7 +283,7 @@ static enum pu_status open_first_part(struct pu_reader *reader, struct pu_part *
 	can_be_mapped &= !pu_input_is_compressed(reader->input);
 	if (pu_load_u64(start + sizeof(uint64_t), file.header->swap) == PU_PIPE_HEADER_SIZE) {
 		part->stream.position = PU_PIPE_HEADER_SIZE;
-		part->stream.input = can_be_mapped ? NULL : reader->input;
+		part->stream.input = can_be_mapped ? nullptr : reader->input;
 		return PU_OK;
 	}
 	if (!can_be_mapped)
@@ -318,7 +318,7 @@ static struct pu_part *add_part(struct pu_reader *reader, int fd, const struct s
 		header->finished_at = PU_MAX(header->finished_at, changed);
 	}
 	if (!name || !pu_array_push(&reader->parts, part))
-		return NULL;
+		return nullptr;
 	return &reader->parts.items[reader->parts.count - 1];
 }
 

@@ -106,7 +106,7 @@ static void encode_clock_data(struct pu_encoder *out, const struct pu_header *he
 static void encode_new_feature(struct pu_encoder *out, const struct pu_header *header,
 			       unsigned feature)
 {
-	const char *const line[] = { header->public.command_line, NULL };
+	const char *const line[] = { header->public.command_line, nullptr };
 
 	if (feature == PU_FEATURE_TRACING_DATA)
 		pu_encode_empty_formats(out, header);

@@ -36,7 +36,7 @@ static bool bound(struct tep_print_arg *argument)
 		return false;
 	}
 	*value = *argument;
-	value->next = NULL;
+	value->next = nullptr;
 	*mask = (struct tep_print_arg){ .type = TEP_PRINT_ATOM, .atom.atom = number };
 	argument->type = TEP_PRINT_OP;
 	argument->op = (struct tep_print_arg_op){ .op = operation, .left = value, .right = mask };
@@ -145,14 +145,14 @@ static bool tame_print_format(struct tep_event *format)
 
 static struct tep_event *parse(struct tep_handle *tep, const char *text)
 {
-	struct tep_event *format = NULL;
+	struct tep_event *format = nullptr;
 	enum tep_errno failure;
 
 	pthread_mutex_lock(&parser_lock);
 	/* With no system: those of "ftrace" get special treatment, which trusts their data. */
 	failure = tep_parse_format(tep, &format, text, strlen(text), "");
 	pthread_mutex_unlock(&parser_lock);
-	return failure ? NULL : format;
+	return failure ? nullptr : format;
 }
 
 void pu_format_add(struct tep_handle *tep, struct pu_bytes format)

@@ -16,7 +16,7 @@ static void close_run(struct pu_queue *queue)
 		runs[i] = runs[(i - 1) / 2];
 	runs[i] = queue->growing;
 	queue->heap.count++;
-	queue->growing.chunk = NULL;
+	queue->growing.chunk = nullptr;
 }
 
 bool pu_queue_add(struct pu_queue *queue, const struct pu_stream_record *record, uint64_t key,
@@ -46,7 +46,7 @@ bool pu_queue_add(struct pu_queue *queue, const struct pu_stream_record *record,
 struct pu_run *pu_queue_first(struct pu_queue *queue)
 {
 	close_run(queue);
-	return queue->heap.count ? queue->heap.items : NULL;
+	return queue->heap.count ? queue->heap.items : nullptr;
 }
 
 /* The earlier of a run's children, or an index past the heap's end. */

@@ -27,7 +27,7 @@ struct pu_queue {
 	uint64_t last_key, runs_made;
 };
 
-PU_MUST_CHECK bool pu_queue_add(struct pu_queue *queue, const struct pu_stream_record *record,
+[[nodiscard]] bool pu_queue_add(struct pu_queue *queue, const struct pu_stream_record *record,
 				uint64_t key, uint64_t file_offset);
 
 /* The run that has the earliest record, or NULL. */

@@ -32,7 +32,7 @@ static inline const uint8_t *find_field(const struct pu_record *record, uint64_t
 	for (uint64_t rest = sample_type & (is_sample ? before : after); rest; rest &= rest - 1)
 		distance += sizeof(uint64_t);
 	if (PU_RECORD_HEADER_SIZE + distance > record->size)
-		return NULL;
+		return nullptr;
 	return record->bytes + (is_sample ? PU_RECORD_HEADER_SIZE + distance - sizeof(uint64_t) :
 					    record->size - distance);
 }
@@ -40,7 +40,7 @@ static inline const uint8_t *find_field(const struct pu_record *record, uint64_t
 size_t pu_record_field_offset(const struct pu_record *record, uint64_t field)
 {
 	uint64_t sample_type = record->event->attr.sample_type;
-	const uint8_t *found = NULL;
+	const uint8_t *found = nullptr;
 
 	if (!has_sample_fields(record) || !(sample_type & field))
 		return 0;

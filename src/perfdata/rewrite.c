@@ -4,7 +4,8 @@
 
 enum { WORD = sizeof(uint64_t) };
 
-#define STACK_FIELDS (PERF_SAMPLE_REGS_USER | PU_SAMPLE_SERVER_PIDS | PERF_SAMPLE_STACK_USER)
+static constexpr uint64_t STACK_FIELDS =
+	PERF_SAMPLE_REGS_USER | PU_SAMPLE_SERVER_PIDS | PERF_SAMPLE_STACK_USER;
 
 /* One sample on its way. */
 struct rewrite {
@@ -59,7 +60,7 @@ static void encode_recorded_chain(const struct rewrite *rewrite)
 static void encode_frames(struct pu_encoder *out, uint64_t context, const struct pu_frame *frames,
 			  size_t count)
 {
-	uint8_t *entries = count ? pu_encode_room(out, (1 + count) * WORD) : NULL;
+	uint8_t *entries = count ? pu_encode_room(out, (1 + count) * WORD) : nullptr;
 	bool swap = out->swap;
 
 	if (!entries)

@@ -1,8 +1,6 @@
 /* PERF_RECORD_SAMPLE, in the order in which the kernel's perf_output_sample() writes it. */
 #include "perfdata/record.h"
 
-#include <assert.h>
-
 static_assert(PU_NOTE_USUAL == (PU_NOTE_IS_CALL | PU_METHOD_CFI), "part of the file format");
 
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
@@ -98,7 +96,7 @@ static inline const uint8_t *read_registers(struct pu_cursor *body, uint64_t mas
 
 	*abi = pu_cursor_u64(body);
 	if (!*abi)
-		return NULL;
+		return nullptr;
 	registers = pu_cursor_take(body, WORD * pu_popcount(mask));
 	if (*abi & PU_REGS_ABI_SIMD) {
 		*abi &= ~(uint64_t)PU_REGS_ABI_SIMD;
@@ -188,10 +186,10 @@ bool pu_decode_sample(const struct pu_header *header, const struct pu_record *re
 	struct pu_cursor body = pu_record_body(header, record);
 	uint64_t type = attr->sample_type;
 
-	*sample = (struct pu_raw_sample){ 0 };
+	*sample = (struct pu_raw_sample){};
 	read_fixed_part(&body, attr, sample);
 	if (type & PERF_SAMPLE_READ)
-		read_counter(&body, attr->read_format, 0, &(struct pu_counter){ 0 });
+		read_counter(&body, attr->read_format, 0, &(struct pu_counter){});
 	sample->chain_start = record->size - body.left;
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_chain(&body, sample);

@@ -92,7 +92,7 @@ static enum pu_status join(struct pu_reader *reader, struct pu_part *part, struc
 	uint8_t *end;
 
 	if (reader->is_described || !size)
-		return pu_stream_take(&part->stream, NULL, extra, error);
+		return pu_stream_take(&part->stream, nullptr, extra, error);
 	if (size > PU_MAX_FEATURE_SIZE - reader->joined.count)
 		return pu_fail(error, PU_ERR_UNSUPPORTED, "a record has more than %d MiB of data",
 			       PU_MAX_FEATURE_SIZE >> 20);
@@ -160,7 +160,7 @@ static enum pu_status handle_user_record(struct pu_reader *reader, struct pu_par
 	case PU_RECORD_FINISHED_INIT:
 		return finish_description(reader, error);
 	case PU_RECORD_AUXTRACE:
-		return pu_stream_take(&part->stream, NULL, pu_cursor_u64(&body), error);
+		return pu_stream_take(&part->stream, nullptr, pu_cursor_u64(&body), error);
 	case PU_RECORD_TRACING_DATA:
 	case PU_RECORD_SIMPLEPERF_TRACING_DATA:
 		return read_tracing_data(reader, part, body, error);
@@ -259,7 +259,7 @@ static void note_end(struct pu_reader *reader, const struct pu_part *part)
 
 bool pu_reader_scan(struct pu_reader *reader, struct pu_part *part)
 {
-	struct pu_error error = { 0 };
+	struct pu_error error = {};
 	enum pu_status status = scan_records(reader, part, &error);
 
 	if (!status || status == PU_AGAIN)

@@ -53,14 +53,14 @@ static const uint8_t *add_chain(struct pu_table_chains *chains, const struct pu_
 				uint32_t pid, uint64_t id)
 {
 	struct pu_encoder out = { .swap = header->swap };
-	const uint8_t *chain = NULL;
+	const uint8_t *chain = nullptr;
 
 	encode_chain(&out, header, pid, id);
 	if (!out.failed)
 		chain = (uint8_t *)pu_arena_copy(&chains->arena, out.bytes.items, out.bytes.count);
 	chains->size += out.bytes.count;
 	pu_array_free(&out.bytes);
-	return chain && pu_map_put_pointer(&chains->by_id, pid, id, chain) ? chain : NULL;
+	return chain && pu_map_put_pointer(&chains->by_id, pid, id, chain) ? chain : nullptr;
 }
 
 enum pu_status pu_table_chains_attach(struct pu_table_chains *chains,

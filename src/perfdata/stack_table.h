@@ -14,7 +14,7 @@ struct pu_table_chains {
 };
 
 /* Takes the feature's payload. Returns false if memory has run out. */
-PU_MUST_CHECK bool pu_stack_table_read(struct pu_header *header, struct pu_cursor payload);
+[[nodiscard]] bool pu_stack_table_read(struct pu_header *header, struct pu_cursor payload);
 
 /* Gives a sample its chain as if that had been deferred. It lasts as long as `chains`. */
 enum pu_status pu_table_chains_attach(struct pu_table_chains *chains,

@@ -21,7 +21,7 @@ static void leave_chunk(struct pu_feed *feed)
 {
 	if (feed->chunk)
 		feed->chunk->is_filling = false;
-	*feed = (struct pu_feed){ 0 };
+	*feed = (struct pu_feed){};
 }
 
 /* Makes room for more bytes after the unread ones, which are less than a record. */
@@ -222,5 +222,5 @@ void pu_stream_finish(struct pu_stream *stream)
 	leave_chunk(&stream->stored);
 	leave_chunk(&stream->decompressed);
 	ZSTD_freeDStream(stream->zstd.decoder);
-	stream->zstd.decoder = NULL;
+	stream->zstd.decoder = nullptr;
 }

@@ -46,7 +46,7 @@ static char *resolve_function(void *data, unsigned long long *address, char **mo
 
 	errno = saved_errno;
 	*address -= offset;
-	*module = NULL;
+	*module = nullptr;
 	return (char *)name;
 }
 
@@ -107,7 +107,7 @@ static const char *print(struct tep_handle *tep, struct tep_record *record, stru
 	text->len = PU_MIN(text->len, MAX_TEXT_SIZE);
 	trace_seq_terminate(text);
 	if (text->state != TRACE_SEQ__GOOD)
-		return NULL;
+		return nullptr;
 	return text->buffer + (flags & TEP_EVENT_FL_PRINTRAW ? strspn(text->buffer, " ") : 0);
 }
 
@@ -124,10 +124,10 @@ const char *pu_tracepoints_format(struct pu_tracepoints *tracepoints,
 	errno = 0;
 	if ((!tracepoints->tep && !load_formats(tracepoints)) || !tracepoints->padded ||
 	    errno == ENOMEM)
-		return NULL;
+		return nullptr;
 	tracepoints->finder = finder;
 	record.data = memcpy(tracepoints->padded, sample->raw, sample->raw_size);
 	text = print(tracepoints->tep, &record, &tracepoints->text);
 	memset(tracepoints->padded, 0, sample->raw_size);
-	return errno == ENOMEM ? NULL : text;
+	return errno == ENOMEM ? nullptr : text;
 }

@@ -103,7 +103,7 @@ static bool collect_names(struct pu_header *header, struct pu_map *name_by_id)
 
 bool pu_tracing_data_name_events(struct pu_header *header)
 {
-	struct pu_map name_by_id = { 0 };
+	struct pu_map name_by_id = {};
 	bool ok = collect_names(header, &name_by_id);
 
 	for (size_t i = 0; i < header->events.count; i++) {

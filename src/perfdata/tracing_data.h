@@ -28,7 +28,7 @@ bool pu_tracing_data_next(struct pu_tracing_data *data, struct pu_tracepoint_for
 struct pu_cursor pu_tracing_data_strings(struct pu_tracing_data *data);
 
 /* Gives tracepoint events that have no name their format's. Returns false if memory ran out. */
-PU_MUST_CHECK bool pu_tracing_data_name_events(struct pu_header *header);
+[[nodiscard]] bool pu_tracing_data_name_events(struct pu_header *header);
 
 /*
  * perf refuses a recording that has tracepoints but not their formats, as simpleperf and a killed

@@ -282,7 +282,7 @@ static void begin(struct pu_writer *writer)
 	else if (!pu_write_all(writer->fd, out->bytes.items, out->bytes.count))
 		fail_to_write(writer);
 	for (size_t i = 0; i < header->build_ids.count; i++)
-		pu_writer_add_build_id(writer, &header->build_ids.items[i], NULL);
+		pu_writer_add_build_id(writer, &header->build_ids.items[i], nullptr);
 }
 
 enum pu_status pu_writer_open(int fd, const struct pu_header *header,

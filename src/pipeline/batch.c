@@ -115,7 +115,7 @@ static const char *find_function(void *data, uint64_t address, uint64_t *offset)
 	struct pu_site *site;
 
 	if (!kernel->namer)
-		return NULL;
+		return nullptr;
 	site = pu_trace_find(kernel->cache, &kernel->view, address, false)->site;
 	if (!pu_site_is_named(site))
 		pu_site_set_name(site, pu_namer_name(kernel->namer, &site->place));
@@ -129,8 +129,8 @@ static bool add_fields(struct pu_batch *batch, const struct pu_engine *engine,
 {
 	const struct pu_perf_event *event = batch->window.records.items[sample->record].event;
 	struct kernel kernel = { engine->namer, &worker->walker->cache,
-				 pu_view_of(&sample->moment.kernel, NULL, sample->public.time) };
-	const char *text = NULL;
+				 pu_view_of(&sample->moment.kernel, nullptr, sample->public.time) };
+	const char *text = nullptr;
 
 	if (!(event->public.flags & PU_EVENT_TRACEPOINT) ||
 	    engine->context.options.flags & PU_NO_FIELDS)
@@ -140,8 +140,8 @@ static bool add_fields(struct pu_batch *batch, const struct pu_engine *engine,
 	if (worker->tracepoints)
 		text = pu_tracepoints_format(worker->tracepoints, raw,
 					     (struct pu_function_finder){ find_function, &kernel });
-	sample->public.fields = text ? pu_arena_strdup(&batch->fields, text) : NULL;
-	return sample->public.fields != NULL;
+	sample->public.fields = text ? pu_arena_strdup(&batch->fields, text) : nullptr;
+	return sample->public.fields != nullptr;
 }
 
 static bool unwind_sample(struct pu_batch *batch, struct pu_engine *engine,
@@ -210,7 +210,7 @@ static bool unwind_samples(struct pu_batch *batch, struct pu_engine *engine,
 {
 	struct pu_trace_cache *cache = &worker->walker->cache;
 
-	cache->collects_unnamed = engine->namer != NULL;
+	cache->collects_unnamed = engine->namer != nullptr;
 	cache->misses = 0;
 	for (size_t i = 0; i < batch->samples.count; i++) {
 		prefetch_sample(batch, i + 2, 0, 512);

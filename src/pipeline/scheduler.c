@@ -75,12 +75,12 @@ static void start_thread(struct pu_scheduler *scheduler)
 	for (size_t i = 0; i < PU_COUNT(faults); i++)
 		sigdelset(&blocked, faults[i]);
 	pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-	if (pthread_create(&scheduler->threads[scheduler->thread_count], NULL, work, scheduler) ==
-	    0)
+	if (pthread_create(&scheduler->threads[scheduler->thread_count], nullptr, work,
+			   scheduler) == 0)
 		scheduler->thread_count++;
 	else
 		scheduler->jobs = scheduler->thread_count + 1;
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 }
 
 /* Finds one more thread for a job that has just become possible. That one calls for the next. */
@@ -194,7 +194,7 @@ static struct slot *read_batch(struct pu_scheduler *scheduler)
 
 	release_windows(scheduler);
 	if (!scheduler->spare.count)
-		return NULL;
+		return nullptr;
 	slot = scheduler->spare.items[--scheduler->spare.count];
 	pthread_mutex_unlock(&scheduler->lock);
 	status = pu_batch_read(&slot->batch, scheduler->engine, &scheduler->source_error);
@@ -202,7 +202,7 @@ static struct slot *read_batch(struct pu_scheduler *scheduler)
 	scheduler->source_status = status;
 	if (status != PU_OK) {
 		scheduler->spare.items[scheduler->spare.count++] = slot;
-		return NULL;
+		return nullptr;
 	}
 	slot->stage = UNWINDING;
 	scheduler->ring[scheduler->read++ % scheduler->ring_size] = slot;
@@ -244,7 +244,7 @@ static bool do_job(struct pu_scheduler *scheduler, struct pu_worker *worker)
 static void *work(void *argument)
 {
 	struct pu_scheduler *scheduler = argument;
-	struct pu_worker worker = { 0 };
+	struct pu_worker worker = {};
 
 	pthread_mutex_lock(&scheduler->lock);
 	while (!scheduler->is_closing) {
@@ -256,7 +256,7 @@ static void *work(void *argument)
 	}
 	pthread_mutex_unlock(&scheduler->lock);
 	pu_worker_destroy(&worker);
-	return NULL;
+	return nullptr;
 }
 
 /* Returns PU_OK once the next batch is ready, and otherwise why the source has no more. */
@@ -345,19 +345,19 @@ struct pu_scheduler *pu_scheduler_new(struct pu_engine *engine)
 	struct pu_scheduler *scheduler = calloc(1, sizeof(*scheduler));
 
 	if (!scheduler)
-		return NULL;
+		return nullptr;
 	scheduler->engine = engine;
 	scheduler->jobs = count_jobs(&engine->context.options);
-	pthread_mutex_init(&scheduler->lock, NULL);
-	pthread_cond_init(&scheduler->work_changed, NULL);
-	pthread_cond_init(&scheduler->progress_made, NULL);
+	pthread_mutex_init(&scheduler->lock, nullptr);
+	pthread_cond_init(&scheduler->work_changed, nullptr);
+	pthread_cond_init(&scheduler->progress_made, nullptr);
 	scheduler->ring_size = SPARE_BATCHES + BATCHES_PER_JOB * scheduler->jobs;
 	scheduler->slots = calloc(scheduler->ring_size, sizeof(*scheduler->slots));
 	scheduler->ring = calloc(scheduler->ring_size, sizeof(*scheduler->ring));
 	if (!scheduler->slots || !scheduler->ring ||
 	    !pu_array_reserve(&scheduler->spare, scheduler->ring_size)) {
 		pu_scheduler_free(scheduler);
-		return NULL;
+		return nullptr;
 	}
 	while (scheduler->spare.count < scheduler->ring_size) {
 		scheduler->spare.items[scheduler->spare.count] =
@@ -376,7 +376,7 @@ void pu_scheduler_free(struct pu_scheduler *scheduler)
 	pthread_cond_broadcast(&scheduler->work_changed);
 	pthread_mutex_unlock(&scheduler->lock);
 	for (size_t i = 0; i < scheduler->thread_count; i++)
-		pthread_join(scheduler->threads[i], NULL);
+		pthread_join(scheduler->threads[i], nullptr);
 
 	for (; scheduler->released < scheduler->read; scheduler->released++)
 		pu_batch_release(&slot_of(scheduler, scheduler->released)->batch,

@@ -39,7 +39,7 @@ static enum pu_status choose_arch(struct pu_engine *engine, struct pu_error *err
 			chosen);
 	for (size_t i = 0; !chosen && engine->arch && i < header->events.count; i++)
 		if (header->events.items[i]->attr.sample_regs_user & engine->arch->refused_mask)
-			engine->arch = NULL;
+			engine->arch = nullptr;
 	return PU_OK;
 }
 
@@ -51,7 +51,7 @@ static bool start_engine(struct pu_engine *engine)
 	engine->catalog = pu_catalog_new(&engine->context, &source->header, source->is_live);
 	engine->machine = pu_machine_new(&source->header, engine->catalog);
 	engine->sites = pu_sites_new(&engine->context);
-	engine->namer = wants_names ? pu_namer_new(&engine->context) : NULL;
+	engine->namer = wants_names ? pu_namer_new(&engine->context) : nullptr;
 	return engine->catalog && engine->machine && engine->sites &&
 	       (engine->namer || !wants_names);
 }
@@ -62,7 +62,7 @@ static enum pu_status new_session(const struct pu_options *options, struct pu_se
 	struct pu_session *session = calloc(1, sizeof(*session));
 	enum pu_status status;
 
-	*result = NULL;
+	*result = nullptr;
 	if (!session)
 		return pu_fail_nomem(error);
 	status = pu_context_init(&session->engine.context, options, error);
@@ -90,7 +90,7 @@ static enum pu_status finish_opening(enum pu_status status, struct pu_session **
 		status = pu_fail_nomem(error);
 	}
 	pu_session_close(session);
-	*result = NULL;
+	*result = nullptr;
 	return status;
 }
 
@@ -130,7 +130,7 @@ enum pu_status pu_session_capture(const struct pu_capture_options *capture,
 
 void pu_session_close(struct pu_session *session)
 {
-	struct pu_engine *engine = session ? &session->engine : NULL;
+	struct pu_engine *engine = session ? &session->engine : nullptr;
 
 	if (!session)
 		return;
@@ -168,10 +168,10 @@ static enum pu_status next_batch(struct pu_session *session, bool keep_window,
 				 struct pu_error *error)
 {
 	struct pu_context *context = &session->engine.context;
-	const struct pu_batch *batch = NULL;
+	const struct pu_batch *batch = nullptr;
 	enum pu_status status = PU_ERR_NOMEM;
 
-	session->batch = NULL;
+	session->batch = nullptr;
 	session->next_record = session->next_sample = 0;
 	if (!context->out_of_memory)
 		status = pu_scheduler_next(session->scheduler, keep_window, &batch, error);
@@ -193,7 +193,7 @@ static const struct pu_batch_sample *take_sample(struct pu_session *session)
 		&session->batch->samples.items[session->next_sample++];
 
 	if (sample->is_malformed)
-		return NULL;
+		return nullptr;
 	session->stats.samples++;
 	session->stats.samples_by_stop[sample->public.stop]++;
 	return sample;
@@ -221,17 +221,17 @@ static bool take_member(struct pu_session *session)
 		session->member.event = event;
 		session->member.period = counter->value - (counter->value > last ? last : 0);
 		if (event != group->public.event)
-			session->member.fields = NULL;
+			session->member.fields = nullptr;
 		return true;
 	}
-	session->group = NULL;
+	session->group = nullptr;
 	return false;
 }
 
 enum pu_status pu_session_next(struct pu_session *session, const struct pu_sample **sample,
 			       struct pu_error *error)
 {
-	*sample = NULL;
+	*sample = nullptr;
 	while (!*sample) {
 		const struct pu_batch_sample *taken;
 		enum pu_status status;
@@ -243,10 +243,10 @@ enum pu_status pu_session_next(struct pu_session *session, const struct pu_sampl
 			status = next_batch(session, false, error);
 			if (status != PU_OK)
 				return status;
-		} else if ((taken = take_sample(session)) != NULL) {
-			session->group = taken->counter_count ? taken : NULL;
+		} else if ((taken = take_sample(session)) != nullptr) {
+			session->group = taken->counter_count ? taken : nullptr;
 			session->next_counter = 0;
-			*sample = session->group ? NULL : &taken->public;
+			*sample = session->group ? nullptr : &taken->public;
 		}
 	}
 	return PU_OK;
@@ -266,7 +266,7 @@ enum pu_status pu_session_next_record(struct pu_session *session, const struct p
 				return status;
 		}
 		*record = &session->batch->window.records.items[session->next_record++];
-		*sample = NULL;
+		*sample = nullptr;
 		if ((*record)->type != PERF_RECORD_SAMPLE)
 			return PU_OK;
 		taken = take_sample(session);

@@ -51,11 +51,11 @@ static void add_recorded_frame(struct builder *builder, uint64_t pc)
 {
 	static const struct pu_layout no_layout;
 	const struct pu_moment *moment = builder->source->moment;
-	const struct pu_layout *const layouts[] = {
-		[USER] = &moment->user, [KERNEL] = &moment->kernel, [ELSEWHERE] = &no_layout
-	};
+	const struct pu_layout *const layouts[] = { [USER] = &moment->user,
+						    [KERNEL] = &moment->kernel,
+						    [ELSEWHERE] = &no_layout };
 	struct pu_view view =
-		pu_view_of(layouts[builder->side], NULL, builder->source->record->time);
+		pu_view_of(layouts[builder->side], nullptr, builder->source->record->time);
 	struct pu_frame_note note = note_for_next(builder);
 	const struct pu_trace *trace =
 		pu_trace_find(&builder->walker->cache, &view, pc, note.is_call);
@@ -121,12 +121,12 @@ static const struct pu_arch *arch_of_mapped_files(const struct pu_layout *layout
 	     region = pu_layout_next(layout, region->end)) {
 		const struct pu_elf *elf = region->binary->module.kind == PU_MODULE_FILE ?
 						   pu_binary_elf(region->binary) :
-						   NULL;
+						   nullptr;
 
 		if (elf)
 			return pu_arch_by_elf(elf->machine, elf->word_size);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct pu_walk_input pu_stack_walk_input(const struct pu_stack_source *source)

@@ -17,7 +17,7 @@ struct pu_stack_source {
 };
 
 /* Appends the frames, and sets the sample's counts and its stop. False if memory has run out. */
-PU_MUST_CHECK bool pu_stack_build(struct pu_walker *walker, const struct pu_stack_source *source,
+[[nodiscard]] bool pu_stack_build(struct pu_walker *walker, const struct pu_stack_source *source,
 				  struct pu_frames *frames, struct pu_sample *sample);
 
 /* What the walker is given for the sample. Its `arch` is NULL if we cannot unwind the task. */

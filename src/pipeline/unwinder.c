@@ -27,8 +27,8 @@ static enum pu_status start_unwinder(struct pu_unwinder *unwinder, struct pu_err
 		return pu_fail(error, PU_ERR_INVALID, "unknown architecture '%s'", arch);
 	if (!unwinder->arch)
 		return pu_fail(error, PU_ERR_UNSUPPORTED, "cannot unwind this architecture");
-	pthread_mutex_init(&unwinder->layouts_lock, NULL);
-	unwinder->catalog = pu_catalog_new(&unwinder->context, NULL, false);
+	pthread_mutex_init(&unwinder->layouts_lock, nullptr);
+	unwinder->catalog = pu_catalog_new(&unwinder->context, nullptr, false);
 	unwinder->sites = pu_sites_new(&unwinder->context);
 	return unwinder->catalog && unwinder->sites ? PU_OK : pu_fail_nomem(error);
 }
@@ -46,7 +46,7 @@ enum pu_status pu_unwinder_new(const struct pu_options *options, struct pu_unwin
 		status = start_unwinder(*unwinder, error);
 	if (status != PU_OK) {
 		pu_unwinder_free(*unwinder);
-		*unwinder = NULL;
+		*unwinder = nullptr;
 	}
 	return status;
 }
@@ -163,7 +163,7 @@ enum pu_status pu_space_map(struct pu_space *space, const struct pu_mapping *map
 enum pu_status pu_space_unmap(struct pu_space *space, uint64_t start, uint64_t length,
 			      struct pu_error *error)
 {
-	return map_region(space, pu_region_of(start, length, 0, NULL), error);
+	return map_region(space, pu_region_of(start, length, 0, nullptr), error);
 }
 
 enum pu_status pu_walker_new(struct pu_unwinder *unwinder, struct pu_walker **walker,

@@ -39,7 +39,7 @@ static struct pu_layout_node *new_node(const struct pu_region *region, bool *fai
 
 	if (!node) {
 		*failed = true;
-		return NULL;
+		return nullptr;
 	}
 	*node = (struct pu_layout_node){
 		.region = *region,
@@ -72,7 +72,7 @@ static struct pu_layout_node *split(struct pu_layout_node **tree, uint64_t addre
 	struct pu_layout_node *node = *tree = make_own(*tree, failed);
 
 	if (!node)
-		return NULL;
+		return nullptr;
 	if (node->region.start < address)
 		return split(&node->higher, address, failed);
 	*tree = node->lower;
@@ -116,12 +116,12 @@ struct pu_layout pu_layout_fork(const struct pu_layout *layout, struct pu_epochs
 void pu_layout_free(struct pu_layout *layout)
 {
 	release(layout->root);
-	*layout = (struct pu_layout){ 0 };
+	*layout = (struct pu_layout){};
 }
 
 const struct pu_region *pu_layout_next(const struct pu_layout *layout, uint64_t address)
 {
-	const struct pu_region *next = NULL;
+	const struct pu_region *next = nullptr;
 
 	for (const struct pu_layout_node *node = layout->root; node;) {
 		if (node->region.end <= address) {
@@ -156,12 +156,12 @@ static struct pu_layout_node *new_part(const struct pu_region *region, uint64_t 
 	struct pu_region part;
 
 	if (!region || !region->binary)
-		return NULL;
+		return nullptr;
 	part = *region;
 	part.start = PU_MAX(start, region->start);
 	part.end = PU_MIN(end, region->end);
 	part.file_offset = pu_region_offset(region, part.start);
-	return part.start < part.end ? new_node(&part, failed) : NULL;
+	return part.start < part.end ? new_node(&part, failed) : nullptr;
 }
 
 static bool repeats(const struct pu_region *region, const struct pu_region *old)

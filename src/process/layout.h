@@ -36,7 +36,7 @@ void pu_layout_free(struct pu_layout *layout);
  * Puts a region in place of whatever it overlaps. One with no binary leaves a hole. Returns false
  * if memory has run out, and other regions may then be lost.
  */
-PU_MUST_CHECK bool pu_layout_map(struct pu_layout *layout, const struct pu_region *region,
+[[nodiscard]] bool pu_layout_map(struct pu_layout *layout, const struct pu_region *region,
 				 struct pu_epochs *epochs);
 
 /* The first region that ends after the address, or NULL. */
@@ -47,7 +47,7 @@ static inline const struct pu_region *pu_layout_find(const struct pu_layout *lay
 {
 	const struct pu_region *region = pu_layout_next(layout, address);
 
-	return region && region->start <= address ? region : NULL;
+	return region && region->start <= address ? region : nullptr;
 }
 
 static inline uint64_t pu_region_offset(const struct pu_region *region, uint64_t address)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Samples can follow a thread's EXIT record, but not by this many nanoseconds. */
-#define EXIT_GRACE 2000000000ULL
+static constexpr uint64_t EXIT_GRACE = 2'000'000'000;
 
 struct process {
 	int32_t pid;
@@ -46,7 +46,7 @@ struct pu_machine {
 static void forget_thread(struct pu_machine *machine, int32_t tid)
 {
 	struct thread *thread = pu_map_get_pointer(&machine->threads, tid, 0);
-	struct process *process = thread ? thread->process : NULL;
+	struct process *process = thread ? thread->process : nullptr;
 
 	if (!thread)
 		return;
@@ -70,7 +70,7 @@ static struct process *get_process(struct pu_machine *machine, int32_t pid)
 	process = calloc(1, sizeof(*process));
 	if (!process || !pu_map_put_pointer(&machine->processes, pid, 0, process)) {
 		free(process);
-		return NULL;
+		return nullptr;
 	}
 	process->pid = pid;
 	return process;
@@ -87,10 +87,10 @@ static struct thread *get_thread(struct pu_machine *machine, int32_t pid, int32_
 		return thread;
 	forget_thread(machine, tid);
 	process = get_process(machine, pid);
-	thread = process ? calloc(1, sizeof(*thread)) : NULL;
+	thread = process ? calloc(1, sizeof(*thread)) : nullptr;
 	if (!thread || !pu_map_put_pointer(&machine->threads, tid, 0, thread)) {
 		free(thread);
-		return NULL;
+		return nullptr;
 	}
 	thread->process = process;
 	process->thread_count++;
@@ -104,7 +104,7 @@ static void start_program(struct process *process, struct pu_layout layout)
 	process->layout = layout;
 	process->may_be_in_exec = false;
 	pu_binary_release(process->jit);
-	process->jit = NULL;
+	process->jit = nullptr;
 }
 
 static bool apply_comm(struct pu_machine *machine, const struct pu_comm *comm)
@@ -119,7 +119,7 @@ static bool apply_comm(struct pu_machine *machine, const struct pu_comm *comm)
 	if (comm->is_exec) {
 		struct pu_layout old = pu_layout_copy(&thread->process->layout);
 
-		start_program(thread->process, (struct pu_layout){ 0 });
+		start_program(thread->process, (struct pu_layout){});
 		thread->process->before_exec = old;
 		thread->process->may_be_in_exec = true;
 		/* When another thread calls exec, the leader exits and that one takes its tid. */
@@ -131,7 +131,7 @@ static bool apply_comm(struct pu_machine *machine, const struct pu_comm *comm)
 static bool apply_fork(struct pu_machine *machine, const struct pu_task_change *fork)
 {
 	const struct thread *parent = pu_map_get_pointer(&machine->threads, fork->parent_tid, 0);
-	const char *name = parent && parent->is_named ? parent->comm : NULL;
+	const char *name = parent && parent->is_named ? parent->comm : nullptr;
 	const struct process *parent_process;
 	struct thread *child;
 
@@ -148,7 +148,7 @@ static bool apply_fork(struct pu_machine *machine, const struct pu_task_change *
 		return true;
 	parent_process = pu_map_get_pointer(&machine->processes, fork->parent_pid, 0);
 	if (!parent_process) {
-		start_program(child->process, (struct pu_layout){ 0 });
+		start_program(child->process, (struct pu_layout){});
 		return true;
 	}
 	start_program(child->process, pu_layout_fork(&parent_process->layout, &machine->epochs));
@@ -215,7 +215,7 @@ static bool apply_kernel_mmap(struct pu_machine *machine, const struct pu_mmap *
 
 static bool apply_ksymbol(struct pu_machine *machine, const struct pu_ksymbol *ksymbol)
 {
-	struct pu_binary *binary = NULL;
+	struct pu_binary *binary = nullptr;
 
 	if (!ksymbol->is_removed) {
 		binary = pu_catalog_kernel_function(machine->catalog, ksymbol->name);
@@ -236,8 +236,8 @@ static bool reprotects_jit_code(const struct process *process, const struct pu_m
 static bool apply_user_mmap(struct pu_machine *machine, const struct pu_mmap *mmap, uint64_t time)
 {
 	struct thread *thread = get_thread(machine, mmap->pid, mmap->tid);
-	struct process *process = thread ? thread->process : NULL;
-	struct pu_binary *binary = NULL, *file = NULL;
+	struct process *process = thread ? thread->process : nullptr;
+	struct pu_binary *binary = nullptr, *file = nullptr;
 	struct pu_region region;
 	bool is_mapped;
 
@@ -368,7 +368,7 @@ struct pu_machine *pu_machine_new(const struct pu_header *header, struct pu_cata
 	struct pu_machine *machine = calloc(1, sizeof(*machine));
 
 	if (!machine)
-		return NULL;
+		return nullptr;
 	machine->header = header;
 	machine->catalog = catalog;
 	/* perf's off-CPU samples, which come from BPF, follow the last EXIT. */

@@ -25,7 +25,7 @@ void pu_machine_free(struct pu_machine *machine);
 enum pu_status pu_machine_apply(struct pu_machine *machine, const struct pu_record *record);
 
 /* Returns false if memory has run out. Freeing a moment counts as a use of the machine. */
-PU_MUST_CHECK bool pu_machine_moment(struct pu_machine *machine, const struct pu_record *sample,
+[[nodiscard]] bool pu_machine_moment(struct pu_machine *machine, const struct pu_record *sample,
 				     struct pu_moment *moment);
 void pu_moment_free(struct pu_moment *moment);
 

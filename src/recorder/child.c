@@ -17,7 +17,7 @@ static bool is_ignored(int number)
 {
 	struct sigaction action;
 
-	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+	return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 static bool take_over_signals(struct child *child)
@@ -47,7 +47,7 @@ static _Noreturn void run_when_told(const struct child *child, int socket, char 
 		_exit(EXIT_FAILURE);
 	if (keep_off_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	sigprocmask(SIG_SETMASK, &child->given_mask, NULL);
+	sigprocmask(SIG_SETMASK, &child->given_mask, nullptr);
 	execvp(argv[0], argv);
 	failure = errno;
 	send(socket, &failure, sizeof(failure), MSG_NOSIGNAL);
@@ -159,6 +159,6 @@ int child_wait(struct child *child)
 	}
 	if (child->signal_fd >= 0)
 		close(child->signal_fd);
-	sigprocmask(SIG_SETMASK, &child->given_mask, NULL);
+	sigprocmask(SIG_SETMASK, &child->given_mask, nullptr);
 	return was_started && has_own_status(child) ? child->wait_status : 0;
 }

@@ -94,7 +94,7 @@ static bool take_jobs(struct chores *chores, struct jobs *jobs)
 static void *work(void *data)
 {
 	struct chores *chores = data;
-	struct jobs jobs = { 0 };
+	struct jobs jobs = {};
 
 	for (; take_jobs(chores, &jobs); jobs.all.count = 0) {
 		for (size_t i = 0; i < jobs.all.count; i++) {
@@ -109,7 +109,7 @@ static void *work(void *data)
 	}
 	pu_array_free(&jobs.all);
 	name_jit_again(chores);
-	return NULL;
+	return nullptr;
 }
 
 struct chores *chores_new(const struct pu_options *options, unsigned wanted)
@@ -120,19 +120,19 @@ struct chores *chores_new(const struct pu_options *options, unsigned wanted)
 
 	naming.detail = PU_DETAIL_SYMBOLS;
 	naming.flags |= PU_NO_DEMANGLE;
-	if (!chores || pu_context_init(&chores->context, &naming, NULL) != PU_OK) {
+	if (!chores || pu_context_init(&chores->context, &naming, nullptr) != PU_OK) {
 		free(chores);
-		return NULL;
+		return nullptr;
 	}
 	chores->wanted = wanted;
 	chores->namer = pu_namer_new(&chores->context);
-	failure = chores->namer ? pthread_create(&chores->thread, NULL, work, chores) : ENOMEM;
+	failure = chores->namer ? pthread_create(&chores->thread, nullptr, work, chores) : ENOMEM;
 	chores->is_running = !failure;
 	if (!failure)
 		return chores;
 	chores_free(chores);
 	errno = failure;
-	return NULL;
+	return nullptr;
 }
 
 static bool add_job(struct chores *chores, struct pu_binary *binary, const struct pu_place *place)
@@ -149,7 +149,7 @@ static bool add_job(struct chores *chores, struct pu_binary *binary, const struc
 
 bool chores_add_binary(struct chores *chores, struct pu_binary *binary)
 {
-	if (chores->wanted & CHORE_CACHE && !add_job(chores, binary, NULL))
+	if (chores->wanted & CHORE_CACHE && !add_job(chores, binary, nullptr))
 		return false;
 	chores_wake(chores); /* A binary's first jobs are the slow ones. */
 	return true;
@@ -178,7 +178,7 @@ enum pu_status chores_finish(struct chores *chores, struct pu_error *error)
 	pthread_cond_signal(&chores->changed);
 	pthread_mutex_unlock(&chores->lock);
 	if (chores->is_running)
-		pthread_join(chores->thread, NULL);
+		pthread_join(chores->thread, nullptr);
 	chores->is_running = false;
 	return pu_context_status(&chores->context, error);
 }
@@ -192,7 +192,7 @@ void chores_free(struct chores *chores)
 {
 	if (!chores)
 		return;
-	chores_finish(chores, NULL);
+	chores_finish(chores, nullptr);
 	pu_namer_free(chores->namer);
 	pu_map_free(&chores->named);
 	pu_array_free(&chores->nameless_jit);

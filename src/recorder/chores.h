@@ -16,8 +16,8 @@ struct chores *chores_new(const struct pu_options *options, unsigned wanted);
 void chores_free(struct chores *chores);
 
 /* Call each once for a binary or a location. They return false if memory has run out. */
-PU_MUST_CHECK bool chores_add_binary(struct chores *chores, struct pu_binary *binary);
-PU_MUST_CHECK bool chores_add_location(struct chores *chores, const struct pu_location *location);
+[[nodiscard]] bool chores_add_binary(struct chores *chores, struct pu_binary *binary);
+[[nodiscard]] bool chores_add_location(struct chores *chores, const struct pu_location *location);
 
 /* Has the thread begin on what has been added. */
 void chores_wake(struct chores *chores);

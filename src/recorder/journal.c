@@ -32,7 +32,7 @@ struct journal {
 static enum pu_status write_plain(void *writer, const struct pu_record *record,
 				  struct pu_error *error)
 {
-	return pu_writer_add(writer, record, NULL, error);
+	return pu_writer_add(writer, record, nullptr, error);
 }
 
 static enum pu_status begin_file(struct journal *journal, struct pu_error *error)
@@ -60,7 +60,7 @@ static enum pu_status end_file(struct journal *journal, struct pu_error *error)
 
 	journal->earlier_bytes += pu_writer_size(journal->writer);
 	pu_writer_free(journal->writer);
-	journal->writer = NULL;
+	journal->writer = nullptr;
 	if (!status)
 		status = target_close(journal->target, error);
 	if (!status && journal->options->rotation)
@@ -215,7 +215,7 @@ enum pu_status journal_finish(struct journal *journal, struct recorder_result *r
 {
 	const struct usage *usages = (const void *)journal->usages.entries;
 	enum pu_status status = journal->writer ? end_file(journal, error) : PU_OK;
-	enum pu_status chores_status = chores_finish(journal->chores, status ? NULL : error);
+	enum pu_status chores_status = chores_finish(journal->chores, status ? nullptr : error);
 
 	result->stats = *pu_session_stats(journal->session);
 	result->bytes = journal->earlier_bytes;

@@ -48,7 +48,7 @@ static struct process *get_process(struct ledger *ledger, int32_t pid)
 	process = calloc(1, sizeof(*process));
 	if (!process || !pu_map_put_pointer(&ledger->processes, pid, 0, process)) {
 		free(process);
-		return NULL;
+		return nullptr;
 	}
 	process->pid = pid;
 	return process;
@@ -67,10 +67,10 @@ static struct thread *get_thread(struct ledger *ledger, int32_t pid, int32_t tid
 	if (thread)
 		return thread;
 	process = get_process(ledger, pid);
-	thread = process ? calloc(1, sizeof(*thread)) : NULL;
+	thread = process ? calloc(1, sizeof(*thread)) : nullptr;
 	if (!thread || !pu_map_put_pointer(&ledger->threads, tid, 0, thread)) {
 		free(thread);
-		return NULL;
+		return nullptr;
 	}
 	thread->tid = tid;
 	thread->process = process;
@@ -186,7 +186,7 @@ bool ledger_add_record(struct ledger *ledger, const struct pu_header *header,
 /* For threads whose EXIT never came. Their last records are through by the second time we look. */
 static bool remove_vanished(struct ledger *ledger)
 {
-	struct pu_numbers vanished = { 0 };
+	struct pu_numbers vanished = {};
 	struct thread *thread;
 	size_t position = 0;
 	bool ok = true;

@@ -13,9 +13,9 @@ struct ledger {
 };
 
 /* These return false if memory has run out. */
-PU_MUST_CHECK bool ledger_add_mmap(struct ledger *ledger, const struct pu_mmap *mmap);
+[[nodiscard]] bool ledger_add_mmap(struct ledger *ledger, const struct pu_mmap *mmap);
 /* Takes note of COMM, FORK and EXIT. */
-PU_MUST_CHECK bool ledger_add_record(struct ledger *ledger, const struct pu_header *header,
+[[nodiscard]] bool ledger_add_record(struct ledger *ledger, const struct pu_header *header,
 				     const struct pu_record *record);
 
 typedef enum pu_status ledger_write_fn(void *data, const struct pu_record *record,

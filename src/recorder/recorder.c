@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 /* With twice the capture's own delay, this is all that a SIGKILL can cost. */
-#define FLUSH_NS (250 * PU_NS_PER_MS)
+static constexpr uint64_t FLUSH_NS = 250 * PU_NS_PER_MS;
 
-#define TIME_SLICE_NS (PU_NS_PER_MS / 4)
+static constexpr uint64_t TIME_SLICE_NS = PU_NS_PER_MS / 4;
 
 /* Signals and the time are heeded this often, even if the rings never run dry. */
 enum { RECORDS_PER_TURN = 4096 };
@@ -35,7 +35,7 @@ struct recorder {
 	bool is_stopping;
 };
 
-static uint64_t now(void)
+static uint64_t now()
 {
 	return pu_clock_now(&(struct pu_clock){ .id = CLOCK_MONOTONIC });
 }
@@ -62,14 +62,14 @@ static void raise_limit(int resource)
  * Since Linux 6.12 a thread with a short time slice runs as soon as it wakes, though it gets no
  * larger share. On a busy machine, a small ring cannot wait for another thread's slice to end.
  */
-static void shorten_time_slice(void)
+static void shorten_time_slice()
 {
 	struct {
 		uint32_t size, policy;
 		uint64_t flags;
 		uint32_t nice, priority;
 		uint64_t runtime, deadline, period;
-	} attr = { 0 };
+	} attr = {};
 
 	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
 		return;
@@ -205,7 +205,7 @@ static enum pu_status record_to_end(struct recorder *recorder, struct recorder_r
 	enum pu_status status = record(recorder, error), ending;
 
 	pu_session_stop(recorder->session);
-	ending = journal_finish(recorder->journal, result, status ? NULL : error);
+	ending = journal_finish(recorder->journal, result, status ? nullptr : error);
 	return status ? status : ending;
 }
 
@@ -220,7 +220,7 @@ static bool has_served(const struct recorder_options *options, enum pu_status st
 enum pu_status recorder_run(const struct recorder_options *options, struct recorder_result *result)
 {
 	struct recorder recorder = { .options = options };
-	struct pu_error error = { 0 };
+	struct pu_error error = {};
 	/* Before we take over the signals, since a named pipe waits here for its reader. */
 	enum pu_status status = target_open(&recorder.target, options->path, &error);
 

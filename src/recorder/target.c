@@ -15,7 +15,7 @@ static char *with_suffix(const char *path, const char *suffix)
 {
 	char *joined;
 
-	return asprintf(&joined, "%s.%s", path, suffix) < 0 ? NULL : joined;
+	return asprintf(&joined, "%s.%s", path, suffix) < 0 ? nullptr : joined;
 }
 
 static enum pu_status create(struct target *target, struct pu_error *error)
@@ -55,12 +55,12 @@ enum pu_status target_open(struct target *target, const char *path, struct pu_er
 	*target = (struct target){ .fd = -1, .name = path };
 	if (strcmp(path, "-") == 0) {
 		target->name = "standard output";
-		return open_stream(target, NULL, error);
+		return open_stream(target, nullptr, error);
 	}
 	if (exists && !S_ISREG(old.st_mode))
 		return open_stream(target, path, error);
 	/* A symbolic link stays, unless it dangles or the kernel refuses to follow it. */
-	target->path = exists ? realpath(path, NULL) : strdup(path);
+	target->path = exists ? realpath(path, nullptr) : strdup(path);
 	if (!target->path)
 		return pu_fail_errno(error, "cannot create %s", path);
 	return create(target, error);
@@ -78,7 +78,7 @@ bool target_is_stdout(const struct target *target)
 static void *close_file(void *fd)
 {
 	close((intptr_t)fd);
-	return NULL;
+	return nullptr;
 }
 
 /* To free a file of gigabytes takes longer than the rings can wait, so a thread does it. */
@@ -88,7 +88,7 @@ static int replace(const char *from, const char *to)
 	int result = rename(from, to), cause = errno;
 	pthread_t thread;
 
-	if (replaced >= 0 && pthread_create(&thread, NULL, close_file, (void *)replaced) == 0)
+	if (replaced >= 0 && pthread_create(&thread, nullptr, close_file, (void *)replaced) == 0)
 		pthread_detach(thread);
 	else if (replaced >= 0)
 		close(replaced);
@@ -123,7 +123,7 @@ enum pu_status target_publish(struct target *target, struct pu_error *error)
 	if (rename(target->temporary_path, target->path))
 		return pu_fail_errno(error, "cannot create %s", target->name);
 	free(target->temporary_path);
-	target->temporary_path = NULL;
+	target->temporary_path = nullptr;
 	return PU_OK;
 }
 

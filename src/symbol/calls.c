@@ -108,7 +108,7 @@ static bool add_call(struct pu_unit *unit, struct walk *walk, struct call_stack 
 
 	if (!pu_array_push(&tree->calls, call) ||
 	    (stack->depth == tree->by_depth.count &&
-	     !pu_array_push(&tree->by_depth, (struct pu_range_map){ 0 })))
+	     !pu_array_push(&tree->by_depth, (struct pu_range_map){})))
 		return pu_out_of_memory(unit->context);
 	pu_unit_add_ranges(unit, &walk->die, index, &tree->by_depth.items[stack->depth]);
 	stack->open[stack->depth].index = index;
@@ -158,11 +158,11 @@ struct pu_inlined_call *pu_unit_find_call(struct pu_unit *unit, uint64_t vaddr)
 	const struct call_tree *tree;
 	uint64_t offset, index;
 
-	tree = find_function(unit, vaddr, &offset) ? call_tree_of(unit, offset) : NULL;
+	tree = find_function(unit, vaddr, &offset) ? call_tree_of(unit, offset) : nullptr;
 	for (size_t depth = tree ? tree->by_depth.count : 0; depth; depth--)
 		if (pu_range_map_find(&tree->by_depth.items[depth - 1], vaddr, &index))
 			return &tree->calls.items[index];
-	return NULL;
+	return nullptr;
 }
 
 /* A linkage name has the namespace and the class, so it is worth following references for. */
@@ -195,7 +195,7 @@ const char *pu_inlined_function(struct pu_unit *unit, struct pu_inlined_call *ca
 		return search.name;
 	for (size_t i = 0; i < MAX_REFERENCES && search.next.unit; i++) {
 		unit = search.next.unit;
-		search.next.unit = NULL;
+		search.next.unit = nullptr;
 		pu_unit_visit(unit, search_entry, &search);
 	}
 	call->function = search.name;

@@ -18,7 +18,7 @@ struct pu_inlined_call {
 
 static inline struct pu_inlined_call *pu_inlined_caller(struct pu_inlined_call *call)
 {
-	return call->to_caller ? call - call->to_caller : NULL;
+	return call->to_caller ? call - call->to_caller : nullptr;
 }
 
 /* The innermost one, or NULL. For pu_unit_visit(). */

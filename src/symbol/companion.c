@@ -26,13 +26,13 @@ static struct pu_elf *open_standard_supplement(struct pu_dwarf *dwarf, const cha
 	struct pu_elf *elf;
 	const char *unused;
 
-	elf = wanted.failed ? NULL : pu_binary_companion_elf(dwarf->binary, *path, NULL);
+	elf = wanted.failed ? nullptr : pu_binary_companion_elf(dwarf->binary, *path, nullptr);
 	if (!elf)
-		return NULL;
+		return nullptr;
 	found = read_debug_sup(elf, &unused);
 	if (found.failed || found.left != wanted.left)
-		return NULL;
-	return memcmp(found.next, wanted.next, wanted.left) == 0 ? elf : NULL;
+		return nullptr;
+	return memcmp(found.next, wanted.next, wanted.left) == 0 ? elf : nullptr;
 }
 
 static struct pu_elf *open_supplement(struct pu_dwarf *dwarf, const char **path)
@@ -106,9 +106,9 @@ static struct pu_cursor *section_of_column(struct pu_dwarf_sections *sections, u
 	case DW_SECT_STR_OFFSETS:
 		return &sections->of[PU_DWARF_STR_OFFSETS];
 	case DW_SECT_RNGLISTS: /* GNU's version 2 has macros under this number. */
-		return version == 2 ? NULL : &sections->of[PU_DWARF_RNGLISTS];
+		return version == 2 ? nullptr : &sections->of[PU_DWARF_RNGLISTS];
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -122,7 +122,7 @@ static bool find_in_package(struct pu_dwarf *dwarf, uint64_t id, struct pu_dwarf
 		char path[PATH_MAX];
 
 		if (snprintf(path, sizeof(path), "%s.dwp", dwarf->binary->module.path) < PATH_MAX)
-			dwarf->package = pu_binary_companion_elf(dwarf->binary, path, NULL);
+			dwarf->package = pu_binary_companion_elf(dwarf->binary, path, nullptr);
 		pu_once_end(&dwarf->package_sought);
 	}
 	if (!dwarf->package || !read_package_index(dwarf->package, &index))
@@ -149,14 +149,14 @@ static bool find_in_package(struct pu_dwarf *dwarf, uint64_t id, struct pu_dwarf
 static bool find_in_dwo(struct pu_unit *unit, const char *name, struct pu_dwarf_sections *sections)
 {
 	const char *folder =
-		name[0] == '/' ? NULL : pu_unit_text(unit, &unit->root, DW_AT_comp_dir);
+		name[0] == '/' ? nullptr : pu_unit_text(unit, &unit->root, DW_AT_comp_dir);
 	char path[PATH_MAX];
 	struct pu_elf *elf;
 
 	if (snprintf(path, sizeof(path), "%s%s%s", folder ? folder : "", folder ? "/" : "", name) >=
 	    PATH_MAX)
 		return false;
-	elf = pu_binary_companion_elf(unit->file->owner->binary, path, NULL);
+	elf = pu_binary_companion_elf(unit->file->owner->binary, path, nullptr);
 	if (elf)
 		*sections = pu_dwarf_sections_of(elf, ".dwo", false);
 	return elf;
@@ -179,14 +179,14 @@ static uint64_t id_of(Dwarf_CU *cu)
 {
 	uint64_t id = 0;
 
-	dwarf_cu_info(cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	dwarf_cu_info(cu, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr);
 	return id;
 }
 
 /* A file from another build has another id. */
 static bool adopt_split_unit(struct pu_unit *unit, const struct pu_dwarf_sections *sections)
 {
-	Dwarf_CU *cu = NULL;
+	Dwarf_CU *cu = nullptr;
 	Dwarf_Addr base;
 	Dwarf_Die root;
 
@@ -194,7 +194,8 @@ static bool adopt_split_unit(struct pu_unit *unit, const struct pu_dwarf_section
 		return false;
 	if (!pu_dwarf_view_open(&unit->split_view, sections))
 		return pu_out_of_memory(unit->context);
-	while (!dwarf_get_units(unit->split_view.dwarf, cu, &cu, NULL, NULL, &root, NULL)) {
+	while (!dwarf_get_units(unit->split_view.dwarf, cu, &cu, nullptr, nullptr, &root,
+				nullptr)) {
 		if (root.addr && id_of(cu) == id_of(unit->root.cu)) {
 			unit->entries = &unit->split_view;
 			unit->entries_root = root;

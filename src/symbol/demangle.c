@@ -55,7 +55,7 @@ const char *pu_demangle(struct pu_demangler *demangler, const char *name)
 		return text;
 	text = demangle_anew(&demangler->texts, name);
 	return text && pu_map_put_pointer(&demangler->known, (uintptr_t)name, 0, text) ? text :
-											 NULL;
+											 nullptr;
 }
 
 void pu_demangler_free(struct pu_demangler *demangler)

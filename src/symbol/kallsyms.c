@@ -32,7 +32,7 @@ static bool grow_text(struct pu_kallsyms *kallsyms)
 	size_t capacity = PU_MAX(kallsyms->capacity * 2, MIN_CAPACITY);
 	void *text = kallsyms->text ?
 			     mremap(kallsyms->text, kallsyms->capacity, capacity, MREMAP_MAYMOVE) :
-			     mmap(NULL, capacity, PROT_READ | PROT_WRITE,
+			     mmap(nullptr, capacity, PROT_READ | PROT_WRITE,
 				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (text == MAP_FAILED)
@@ -181,7 +181,7 @@ void pu_kallsyms_free(struct pu_kallsyms *kallsyms)
 		munmap(kallsyms->text, kallsyms->capacity);
 	pu_array_free(&kallsyms->core.offsets);
 	pu_array_free(&kallsyms->modules.offsets);
-	*kallsyms = (struct pu_kallsyms){ 0 };
+	*kallsyms = (struct pu_kallsyms){};
 }
 
 bool pu_kallsyms_slide(const struct pu_kallsyms *kallsyms, const struct pu_binary *binary,
@@ -246,7 +246,7 @@ static bool is_function(struct line line)
 static const char *best_alias(const char *text, const uint32_t *offsets, size_t count,
 			      uint64_t address)
 {
-	const char *best = NULL;
+	const char *best = nullptr;
 	struct line alias;
 
 	while (count && (alias = line_at(text, offsets[--count])).address == address)
@@ -266,13 +266,13 @@ const char *pu_kallsyms_find(const struct pu_kallsyms *kallsyms, const struct pu
 	bool is_last;
 
 	if (!count)
-		return NULL;
+		return nullptr;
 	line = line_at(kallsyms->text, offsets[count - 1]);
 	is_last = count == lines->offsets.count ||
 		  !belongs_to(line_at(kallsyms->text, offsets[count]), binary);
 	*offset = address - line.address;
 	if (!line.address || !belongs_to(line, binary) ||
 	    *offset >= (is_last ? MAX_LAST_FUNCTION_SIZE : MAX_FUNCTION_SIZE))
-		return NULL;
+		return nullptr;
 	return best_alias(kallsyms->text, offsets, count, line.address);
 }

@@ -38,7 +38,7 @@ static bool read_parameters(struct reader *reader)
 /* Before version 5, both lists count from 1 and end with an empty name. */
 static bool read_old_list(struct reader *reader, struct pu_source_files *list, bool are_files)
 {
-	struct pu_source_file entry = { 0 };
+	struct pu_source_file entry = {};
 
 	do {
 		if (!pu_array_push(list, entry))
@@ -87,13 +87,13 @@ static const char *read_form(struct reader *reader, uint64_t form, uint64_t *num
 	default:
 		pu_cursor_fail(header);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct pu_source_file read_entry(struct reader *reader, struct pu_cursor format,
 					unsigned field_count)
 {
-	struct pu_source_file entry = { 0 };
+	struct pu_source_file entry = {};
 
 	for (unsigned i = 0; i < field_count; i++) {
 		uint64_t content = pu_cursor_uleb(&format), number = 0;
@@ -256,10 +256,10 @@ const struct pu_line_row *pu_line_table_find(const struct pu_line_table *table, 
 	uint64_t sequence;
 
 	if (!pu_range_map_find(&table->sequences, vaddr, &sequence))
-		return NULL;
+		return nullptr;
 	first = sequence_start(table, sequence);
 	before = pu_count_at_most(table->rows.items + first,
 				  table->sequence_ends.items[sequence] - first,
 				  sizeof(*table->rows.items), vaddr);
-	return before ? &table->rows.items[first + before - 1] : NULL;
+	return before ? &table->rows.items[first + before - 1] : nullptr;
 }

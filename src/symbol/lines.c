@@ -42,10 +42,10 @@ static const char *source_path(struct pu_unit *unit, uint64_t index)
 {
 	struct pu_line_table *table = table_of(unit);
 	struct pu_source_file *file;
-	const char *folder = NULL;
+	const char *folder = nullptr;
 
 	if (index >= table->files.count)
-		return NULL;
+		return nullptr;
 	file = &table->files.items[index];
 	if (file->path)
 		return file->path;

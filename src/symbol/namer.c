@@ -8,7 +8,6 @@
 #include "symbol/scopes.h"
 #include "table/fde.h"
 
-#include <stdalign.h>
 #include <string.h>
 
 enum { LANE_COUNT = 64, CACHE_LINE_SIZE = 64 };
@@ -55,7 +54,7 @@ struct pu_namer *pu_namer_new(struct pu_context *context)
 	struct pu_namer *namer = aligned_alloc(alignof(struct pu_namer), sizeof(*namer));
 
 	if (!namer)
-		return NULL;
+		return nullptr;
 	*namer = (struct pu_namer){ .context = context };
 	for (size_t i = 0; i < LANE_COUNT; i++)
 		namer->lanes[i].context = context;
@@ -169,7 +168,7 @@ static const char *stub_name(struct lane *lane, const char *target)
 {
 	static const char suffix[] = "@plt";
 	size_t length = target ? strlen(target) : 0;
-	char *name = target ? pu_arena_alloc(&lane->names, length + sizeof(suffix)) : NULL;
+	char *name = target ? pu_arena_alloc(&lane->names, length + sizeof(suffix)) : nullptr;
 
 	if (!name)
 		return pu_out_of_memory(lane->context);
@@ -199,7 +198,7 @@ static const struct pu_name *name_jit(struct lane *lane, const struct pu_jit_cod
 	struct pu_scope own = { .function = readable(lane, code->name) };
 
 	if (!*code->name)
-		return NULL;
+		return nullptr;
 	if (lane->context->options.detail == PU_DETAIL_LINES)
 		pu_jit_line(code, address, &own.file, &own.line);
 	return make_name(lane, &own, 1, address - code->start);
@@ -208,14 +207,14 @@ static const struct pu_name *name_jit(struct lane *lane, const struct pu_jit_cod
 static const struct pu_name *name_kernel(struct lane *lane, uint64_t runtime_addr)
 {
 	const struct subject *subject = lane->subject;
-	struct pu_scope own = { 0 };
+	struct pu_scope own = {};
 	uint64_t offset;
 
 	if (!subject->kallsyms)
-		return NULL;
+		return nullptr;
 	own.function = readable(lane, pu_kallsyms_find(subject->kallsyms, subject->binary,
 						       runtime_addr - subject->slide, &offset));
-	return own.function ? make_name(lane, &own, 1, offset) : NULL;
+	return own.function ? make_name(lane, &own, 1, offset) : nullptr;
 }
 
 /* A symbol without a size may be followed by functions whose symbols were stripped. */
@@ -247,8 +246,8 @@ static const struct pu_name *name_file(struct lane *lane, uint64_t vaddr)
 	}
 	count = pu_dwarf_scopes(lane->subject->dwarf, vaddr, scopes);
 	if (!has_symbol && count == 1 && !scopes[0].file)
-		return NULL;
-	scopes[count - 1].function = has_symbol ? symbol.name : NULL;
+		return nullptr;
+	scopes[count - 1].function = has_symbol ? symbol.name : nullptr;
 	for (size_t i = 0; i < count; i++)
 		scopes[i].function = readable(lane, scopes[i].function);
 	return make_name(lane, scopes, count, has_symbol ? vaddr - symbol.vaddr : 0);
@@ -261,17 +260,17 @@ static const struct pu_name *name_in_lane(struct pu_namer *namer, struct lane *l
 	uint64_t vaddr = place->location.elf_vaddr;
 
 	if (binary->module.kind == PU_MODULE_JIT)
-		return place->jit_code ? name_jit(lane, place->jit_code, vaddr) : NULL;
+		return place->jit_code ? name_jit(lane, place->jit_code, vaddr) : nullptr;
 	if (binary->is_kernel_function)
 		return make_name(lane, &(struct pu_scope){ .function = binary->module.path }, 1,
 				 vaddr - place->location.function_vaddr);
 	if (!lane->subject || lane->subject->binary != binary)
 		lane->subject = prepared_subject(namer, binary);
 	if (!lane->subject)
-		return NULL;
+		return nullptr;
 	if (binary->module.kind == PU_MODULE_KERNEL)
 		return name_kernel(lane, vaddr);
-	return place->has_elf_vaddr ? name_file(lane, vaddr) : NULL;
+	return place->has_elf_vaddr ? name_file(lane, vaddr) : nullptr;
 }
 
 const struct pu_name *pu_namer_name(struct pu_namer *namer, const struct pu_place *place)
@@ -280,7 +279,7 @@ const struct pu_name *pu_namer_name(struct pu_namer *namer, const struct pu_plac
 	struct lane *lane;
 
 	if (!place->binary || namer->context->options.detail == PU_DETAIL_ADDRESSES)
-		return NULL;
+		return nullptr;
 	lane = enter_lane(namer);
 	name = name_in_lane(namer, lane, place);
 	pthread_mutex_unlock(&lane->lock);

@@ -108,7 +108,7 @@ static struct pu_unit *find_unit(struct pu_dwarf *dwarf, uint64_t vaddr)
 	}
 	if (pu_range_map_find(&dwarf->other_units, vaddr, &offset))
 		return pu_dwarf_file_unit(&dwarf->main, offset);
-	return NULL;
+	return nullptr;
 }
 
 static bool has_dwarf(struct pu_elf *elf)
@@ -123,7 +123,7 @@ struct pu_dwarf *pu_dwarf_open(struct pu_context *context, struct pu_binary *bin
 	struct pu_dwarf *dwarf;
 
 	if (!has_dwarf(debug_elf))
-		return NULL;
+		return nullptr;
 	dwarf = calloc(1, sizeof(*dwarf));
 	if (!dwarf)
 		return pu_out_of_memory(context);
@@ -179,7 +179,7 @@ static void answer(struct pu_unit *unit, void *data)
 	query->innermost = pu_unit_find_call(unit, query->vaddr);
 	for (struct pu_inlined_call *call = query->innermost; call;
 	     call = pu_inlined_caller(call)) {
-		*++scope = (struct pu_scope){ 0 };
+		*++scope = (struct pu_scope){};
 		if (with_lines)
 			pu_unit_line_of_call(unit, call, scope);
 	}
@@ -188,11 +188,11 @@ static void answer(struct pu_unit *unit, void *data)
 size_t pu_dwarf_scopes(struct pu_dwarf *dwarf, uint64_t vaddr,
 		       struct pu_scope scopes[PU_MAX_SCOPES])
 {
-	struct pu_unit *unit = dwarf ? find_unit(dwarf, vaddr) : NULL;
-	struct query query = { vaddr, scopes, NULL };
+	struct pu_unit *unit = dwarf ? find_unit(dwarf, vaddr) : nullptr;
+	struct query query = { vaddr, scopes, nullptr };
 	size_t count = 0, depth = 0;
 
-	scopes[0] = (struct pu_scope){ 0 };
+	scopes[0] = (struct pu_scope){};
 	if (unit)
 		pu_unit_visit(unit, answer, &query);
 	if (!unit || dwarf->context->out_of_memory)
@@ -201,7 +201,7 @@ size_t pu_dwarf_scopes(struct pu_dwarf *dwarf, uint64_t vaddr,
 	for (struct pu_inlined_call *call = query.innermost; call; call = pu_inlined_caller(call)) {
 		scopes[count] = scopes[depth++];
 		scopes[count].function = pu_inlined_function(unit, call);
-		count += scopes[count].function != NULL;
+		count += scopes[count].function != nullptr;
 	}
 	scopes[count] = scopes[depth];
 	return count + 1;

@@ -19,7 +19,7 @@ static void end_at_nul(struct pu_cursor *strings)
 struct pu_dwarf_sections pu_dwarf_sections_of(struct pu_elf *elf, const char *suffix,
 					      bool with_lines)
 {
-	struct pu_dwarf_sections sections = { 0 };
+	struct pu_dwarf_sections sections = {};
 
 	for (size_t i = 0; i < (with_lines ? PU_DWARF_SECTION_COUNT : PU_DWARF_LINE); i++) {
 		char name[2 * PU_SECTION_NAME_SIZE];
@@ -47,7 +47,7 @@ const char *pu_dwarf_string(struct pu_cursor strings, uint64_t offset)
 
 	pu_cursor_take(&strings, offset);
 	text = pu_cursor_string(&strings);
-	return strings.failed ? NULL : text;
+	return strings.failed ? nullptr : text;
 }
 
 bool pu_dwarf_has_code(const struct pu_elf *elf, uint64_t start, uint64_t end)

@@ -29,7 +29,7 @@ enum pu_status pu_symbolizer_new(const struct pu_options *options,
 	struct pu_symbolizer *made = calloc(1, sizeof(*made));
 	enum pu_status status;
 
-	*symbolizer = NULL;
+	*symbolizer = nullptr;
 	if (!made)
 		return pu_fail_nomem(error);
 	status = pu_context_init(&made->context, options, error);
@@ -37,7 +37,7 @@ enum pu_status pu_symbolizer_new(const struct pu_options *options,
 		free(made);
 		return status;
 	}
-	made->catalog = pu_catalog_new(&made->context, NULL, false);
+	made->catalog = pu_catalog_new(&made->context, nullptr, false);
 	made->namer = pu_namer_new(&made->context);
 	if (!made->catalog || !made->namer) {
 		pu_symbolizer_free(made);
@@ -89,7 +89,7 @@ static enum pu_status name_place(struct pu_symbolizer *symbolizer, const struct 
 		*name = &unknown_name;
 		return PU_OK;
 	}
-	*name = remember(symbolizer, place, NULL);
+	*name = remember(symbolizer, place, nullptr);
 	if (!*name) {
 		const struct pu_name *found = pu_namer_name(symbolizer->namer, place);
 
@@ -109,11 +109,11 @@ enum pu_status pu_symbolizer_lookup(struct pu_symbolizer *symbolizer, const char
 	struct pu_place place = { .location.elf_vaddr = elf_vaddr, .has_elf_vaddr = true };
 	const struct pu_elf *elf;
 
-	*name = NULL;
+	*name = nullptr;
 	if (!path || !path[0])
 		return pu_fail(error, PU_ERR_INVALID, "no path was given");
 	place.binary = pu_catalog_mapped(symbolizer->catalog, &mmap);
-	elf = place.binary ? pu_binary_elf(place.binary) : NULL;
+	elf = place.binary ? pu_binary_elf(place.binary) : nullptr;
 	pu_binary_release(place.binary); /* Having been asked for its file, it lasts. */
 	if (elf)
 		return name_place(symbolizer, &place, name, error);

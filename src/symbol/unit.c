@@ -76,10 +76,11 @@ bool pu_unit_next_root(struct pu_unit *unit)
 	Dwarf_CU *cu;
 
 	/* Asked for a skeleton's "sub DIE", libdw would go and open the .dwo file. */
-	if (dwarf_get_units(unit->view.dwarf, unit->root.cu, &cu, &version, NULL, &unit->root,
-			    NULL) ||
+	if (dwarf_get_units(unit->view.dwarf, unit->root.cu, &cu, &version, nullptr, &unit->root,
+			    nullptr) ||
 	    !unit->root.addr ||
-	    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, NULL, &address_size, &unit->offset_size))
+	    dwarf_cu_info(cu, nullptr, nullptr, nullptr, nullptr, nullptr, &address_size,
+			  &unit->offset_size))
 		return pu_unit_report_damage(unit);
 	unit->reference_size = version == 2 ? address_size : unit->offset_size;
 	unit->entries = &unit->view;
@@ -169,7 +170,7 @@ const char *pu_unit_text(struct pu_unit *unit, Dwarf_Die *die, unsigned name)
 	struct pu_cursor bytes;
 
 	if (!dwarf_attr(die, name, &attribute))
-		return NULL;
+		return nullptr;
 	switch (attribute.form) {
 	case DW_FORM_GNU_strp_alt:
 	case DW_FORM_strp_sup:

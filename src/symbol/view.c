@@ -4,9 +4,9 @@
 #include <string.h>
 
 /* libdw's handler for lack of memory takes no argument, and may not return. */
-static _Thread_local jmp_buf *way_out;
+static thread_local jmp_buf *way_out;
 
-static __attribute__((noreturn)) void leave_libdw(void)
+[[gnu::noreturn]] static void leave_libdw()
 {
 	longjmp(*way_out, 1);
 }
@@ -36,7 +36,7 @@ static Elf_Scn *describe_section(Elf *elf, size_t index, uint32_t type)
 	Elf64_Shdr *header = elf64_getshdr(section);
 
 	if (!header)
-		return NULL;
+		return nullptr;
 	*header = (Elf64_Shdr){ .sh_name = index * PU_SECTION_NAME_SIZE,
 				.sh_type = type,
 				.sh_offset = offsetof(struct pu_view_image, names),
@@ -47,8 +47,8 @@ static Elf_Scn *describe_section(Elf *elf, size_t index, uint32_t type)
 /* libdw 0.188 takes a section's data, and 0.194 its raw data, which elf_newdata() cannot give. */
 static bool lend_bytes(Elf_Scn *section, const struct pu_cursor *bytes)
 {
-	Elf_Data *raw = elf_rawdata(section, NULL);
-	Elf_Data *forms[] = { raw, elf_getdata(section, NULL) };
+	Elf_Data *raw = elf_rawdata(section, nullptr);
+	Elf_Data *forms[] = { raw, elf_getdata(section, nullptr) };
 
 	for (size_t i = 0; i < PU_COUNT(forms); i++) {
 		if (!forms[i])
@@ -65,12 +65,12 @@ bool pu_dwarf_view_open(struct pu_dwarf_view *view, const struct pu_dwarf_sectio
 	start_image(&view->image, view->info.swap);
 	view->elf = elf_memory((char *)&view->image, sizeof(view->image));
 	/* Asking for their data makes libelf heed where the names now are. */
-	if (!elf_getdata(describe_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB), NULL))
+	if (!elf_getdata(describe_section(view->elf, PU_DWARF_SECTION_COUNT, SHT_STRTAB), nullptr))
 		return false;
 	for (size_t i = 0; i < PU_DWARF_SECTION_COUNT; i++)
 		if (!lend_bytes(describe_section(view->elf, i, SHT_PROGBITS), &sections->of[i]))
 			return false;
-	view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+	view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, nullptr);
 	if (view->dwarf)
 		dwarf_new_oom_handler(view->dwarf, leave_libdw);
 	return view->dwarf;
@@ -88,11 +88,11 @@ bool pu_dwarf_view_guard(void (*function)(void *data), void *data)
 
 	way_out = &here;
 	if (setjmp(here)) {
-		way_out = NULL;
+		way_out = nullptr;
 		return false;
 	}
 	function(data);
-	way_out = NULL;
+	way_out = nullptr;
 	return true;
 }
 

@@ -22,12 +22,12 @@ struct pu_dwarf_view {
 };
 
 /* False if memory has run out. Close the view either way. .debug_info must not be empty. */
-PU_MUST_CHECK bool pu_dwarf_view_open(struct pu_dwarf_view *view,
+[[nodiscard]] bool pu_dwarf_view_open(struct pu_dwarf_view *view,
 				      const struct pu_dwarf_sections *sections);
 void pu_dwarf_view_close(struct pu_dwarf_view *view);
 
 /* Calls a function that uses views. False if libdw ran out of memory, at which it would exit. */
-PU_MUST_CHECK bool pu_dwarf_view_guard(void (*function)(void *data), void *data);
+[[nodiscard]] bool pu_dwarf_view_guard(void (*function)(void *data), void *data);
 
 /* The bytes from a place in .debug_info, such as an attribute's value, to the end of the view. */
 struct pu_cursor pu_dwarf_view_bytes_at(const struct pu_dwarf_view *view, const void *place);

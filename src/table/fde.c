@@ -135,7 +135,7 @@ static bool read_fde(const struct pu_cfi *cfi, const Dwarf_FDE *raw, struct pu_f
 	if (cie->augmentation[0] == 'z')
 		pu_cursor_take(&body, pu_cursor_uleb(&body));
 	fde->program = body;
-	return !body.failed && size <= UINT32_MAX && !pu_add_overflows(fde->start, size, &fde->end);
+	return !body.failed && size <= UINT32_MAX && !ckd_add(&fde->end, fde->start, size);
 }
 
 static int compare_positions(const void *left, const void *right)

@@ -34,9 +34,9 @@ struct pu_cfi {
 };
 
 /* These return false if memory has run out. A file that lacks the section has no FDEs. */
-PU_MUST_CHECK bool pu_cfi_from_eh_frame(struct pu_cfi *cfi, struct pu_elf *elf);
-PU_MUST_CHECK bool pu_cfi_from_debug_frame(struct pu_cfi *cfi, struct pu_elf *elf);
-PU_MUST_CHECK bool pu_cfi_from_memory(struct pu_cfi *cfi, const struct pu_section *eh_frame,
+[[nodiscard]] bool pu_cfi_from_eh_frame(struct pu_cfi *cfi, struct pu_elf *elf);
+[[nodiscard]] bool pu_cfi_from_debug_frame(struct pu_cfi *cfi, struct pu_elf *elf);
+[[nodiscard]] bool pu_cfi_from_memory(struct pu_cfi *cfi, const struct pu_section *eh_frame,
 				      unsigned word_size, bool swap);
 void pu_cfi_free(struct pu_cfi *cfi);
 

@@ -28,7 +28,7 @@ static int32_t scale(struct pu_program *program, int64_t number, int64_t factor)
 {
 	int32_t offset;
 
-	if (pu_mul_overflows(number, factor, &offset))
+	if (ckd_mul(&offset, number, factor))
 		pu_cursor_fail(&program->instructions);
 	return offset;
 }
@@ -162,8 +162,8 @@ static void advance(struct pu_program *program, uint64_t delta)
 {
 	uint64_t distance;
 
-	if (pu_mul_overflows(delta, program->fde->code_alignment, &distance) ||
-	    pu_add_overflows(program->end, distance, &program->end))
+	if (ckd_mul(&distance, delta, program->fde->code_alignment) ||
+	    ckd_add(&program->end, program->end, distance))
 		pu_cursor_fail(&program->instructions);
 }
 

@@ -5,7 +5,7 @@ const struct pu_rule *pu_row_find(const struct pu_row *row, uint64_t column)
 	for (size_t i = 0; i < row->rule_count; i++)
 		if (row->rules[i].column == column)
 			return &row->rules[i];
-	return NULL;
+	return nullptr;
 }
 
 void pu_row_set(struct pu_row *row, struct pu_rule rule)

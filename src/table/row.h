@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-enum pu_rule_kind {
+enum pu_rule_kind : uint8_t {
 	PU_RULE_UNDEFINED,
 	PU_RULE_SAME,
 	PU_RULE_AT_CFA,	       /* *(CFA + offset) */
@@ -22,7 +22,7 @@ enum pu_rule_kind {
 
 /* The caller's value of `column`, in terms of the callee's registers. */
 struct pu_rule {
-	uint8_t kind; /* An enum pu_rule_kind. */
+	enum pu_rule_kind kind;
 	uint8_t column, base;
 	bool in_red_zone; /* It was saved below the stack pointer, not pushed and later popped. */
 	union {

@@ -194,7 +194,7 @@ struct pu_step pu_step_at(struct pu_step step, const struct pu_arch *arch, uint6
 		return step;
 	step.kind = PU_STEP_PLAIN;
 	if ((vaddr & PLT_ENTRY_MASK) >= step.operand &&
-	    pu_add_overflows(step.cfa_offset, arch->word_size, &step.cfa_offset))
+	    ckd_add(&step.cfa_offset, step.cfa_offset, arch->word_size))
 		step.kind = PU_STEP_FULL;
 	step.operand = 0;
 	return step;

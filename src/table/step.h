@@ -13,9 +13,7 @@
 
 #include "table/row.h"
 
-#include <assert.h>
-
-enum pu_step_kind {
+enum pu_step_kind : uint8_t {
 	PU_STEP_PLAIN,
 	PU_STEP_PLT,
 	PU_STEP_LOAD,
@@ -37,7 +35,7 @@ enum pu_step_flag {
 struct pu_step {
 	int32_t cfa_offset;
 	int16_t return_offset, fp_offset;
-	uint8_t kind;  /* An enum pu_step_kind. */
+	enum pu_step_kind kind;
 	uint8_t flags; /* Any of enum pu_step_flag. */
 	uint8_t operand;
 	uint8_t method; /* The enum pu_method by which it finds the caller. */

@@ -105,7 +105,7 @@ static void draft_rows(const struct pu_function *function, const struct pu_arch 
 /* Returns -1 if memory has run out. */
 static int number_step(struct pu_table *table, const struct pu_step *step)
 {
-	uint64_t key[2] = { 0 };
+	uint64_t key[2] = {};
 	uint64_t found;
 
 	memcpy(key, step, sizeof(*step));
@@ -129,7 +129,7 @@ static const struct pu_compact_rows *store_rows(struct pu_table *table, const st
 		int step = number_step(table, &draft->rows.items[i].step);
 
 		if (step < 0)
-			return NULL;
+			return nullptr;
 		stored->rows[stored->count++] =
 			(struct pu_compact_row){ draft->rows.items[i].offset, step };
 	}
@@ -141,14 +141,14 @@ const struct pu_compact_rows *pu_table_rows(struct pu_table *table,
 {
 	const struct section *section = PU_CONTAINER(function->cfi, struct section, cfi);
 	const struct pu_compact_rows *rows = section->rows[function->index];
-	struct draft draft = { 0 };
+	struct draft draft = {};
 
 	if (rows)
 		return rows;
 	/* Outside the lock: two threads seldom want one function, and then get equal rows. */
 	draft_rows(function, table->arch, &draft);
 	pthread_mutex_lock(&table->lock);
-	rows = draft.failed ? NULL : store_rows(table, &draft);
+	rows = draft.failed ? nullptr : store_rows(table, &draft);
 	pthread_mutex_unlock(&table->lock);
 	pu_array_free(&draft.rows);
 	if (!rows)
@@ -253,15 +253,15 @@ struct pu_table *pu_table_new(struct pu_binary *binary, const struct pu_jit_code
 	struct pu_table *table = calloc(1, sizeof(*table));
 
 	if (!table)
-		return NULL;
+		return nullptr;
 	table->binary = binary;
 	table->jit_code = jit_code;
 	table->arch = arch;
-	pthread_mutex_init(&table->lock, NULL);
+	pthread_mutex_init(&table->lock, nullptr);
 	for (size_t i = 0; i < FIXED_STEPS; i++) {
 		if (number_step(table, &fixed[i]) < 0) {
 			pu_table_free(table);
-			return NULL;
+			return nullptr;
 		}
 	}
 	return table;

@@ -145,7 +145,7 @@ bool pu_registers_unwind(struct pu_registers *registers, struct pu_thread *threa
 	const struct pu_arch *arch = thread->map->arch;
 	struct pu_foothold callee = { registers->values[arch->pc_column],
 				      registers->values[arch->sp_column] };
-	struct frame frame = { registers, thread, NULL };
+	struct frame frame = { registers, thread, nullptr };
 	struct pu_foothold caller;
 	uint64_t cfa;
 

@@ -33,12 +33,12 @@ struct pu_sites *pu_sites_new(struct pu_context *context)
 	struct pu_sites *sites = calloc(1, sizeof(*sites));
 
 	if (!sites)
-		return NULL;
+		return nullptr;
 	sites->context = context;
 	sites->nowhere.place.location =
 		(struct pu_location){ .module = &no_module, .name = &nameless };
 	sites->nowhere.step = pu_step_stop(PU_STOP_UNMAPPED);
-	pthread_mutex_init(&sites->lock, NULL);
+	pthread_mutex_init(&sites->lock, nullptr);
 	return sites;
 }
 
@@ -79,7 +79,7 @@ bool pu_surveyor_init(struct pu_surveyor *surveyor, struct pu_sites *sites)
 	*surveyor =
 		(struct pu_surveyor){ sites, sites->context,
 				      pu_guesser_new(sites->context, &own->arena), &own->arena };
-	return surveyor->guesser != NULL;
+	return surveyor->guesser != nullptr;
 }
 
 void pu_surveyor_destroy(struct pu_surveyor *surveyor)
@@ -93,9 +93,9 @@ static const struct pu_arch *table_arch(const struct pu_site *site)
 	const struct pu_elf *elf;
 
 	if (place->jit_code)
-		return place->jit_code->eh_frame.size ? site->arch : NULL;
+		return place->jit_code->eh_frame.size ? site->arch : nullptr;
 	if (!place->has_elf_vaddr)
-		return NULL;
+		return nullptr;
 	elf = pu_binary_elf(place->binary);
 	return pu_arch_by_elf(elf->machine, elf->word_size);
 }
@@ -109,7 +109,7 @@ static struct pu_table *get_table(struct pu_sites *sites, const struct pu_site *
 	struct pu_table *table;
 
 	if (!arch || (site->arch && site->arch != arch))
-		return NULL;
+		return nullptr;
 	pthread_mutex_lock(&sites->lock);
 	table = pu_map_get_pointer(&sites->tables, owner, (uintptr_t)arch);
 	if (!table) {
@@ -136,7 +136,7 @@ static struct pu_place place_of_key(const struct pu_site_key *key)
 	};
 	const struct pu_elf *elf = kind == PU_MODULE_FILE || kind == PU_MODULE_VDSO ?
 					   pu_binary_elf(key->binary) :
-					   NULL;
+					   nullptr;
 	uint64_t vaddr;
 
 	place.has_elf_vaddr = elf && pu_elf_code_vaddr(elf, key->file_offset, &vaddr);
@@ -180,14 +180,14 @@ struct pu_site *pu_site_get(struct pu_surveyor *surveyor, const struct pu_site_k
 	uint64_t hash = (owner * 0xd6e8feb86659fd93 + key->file_offset) * 0x9e3779b97f4a7c15;
 	_Atomic(struct pu_site *) *bucket = &surveyor->sites->buckets[hash >> (64 - BUCKET_BITS)];
 	struct pu_site *first = *bucket;
-	struct pu_site *made = NULL;
+	struct pu_site *made = nullptr;
 	struct pu_site *found;
 
 	/* If another thread makes the same site meanwhile, its one counts. */
 	while (!(found = search(first, key))) {
 		made = made ? made : new_site(surveyor, key);
 		if (!made)
-			return NULL;
+			return nullptr;
 		made->next = first;
 		if (atomic_compare_exchange_strong(bucket, &first, made))
 			return made;
@@ -226,7 +226,7 @@ const struct pu_row *pu_site_second_row(struct pu_surveyor *surveyor, struct pu_
 			return pu_out_of_memory(surveyor->context);
 		site->second_row = stored;
 	}
-	return stored == &none ? NULL : stored;
+	return stored == &none ? nullptr : stored;
 }
 
 bool pu_site_is_named(const struct pu_site *site)

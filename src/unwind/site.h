@@ -56,7 +56,7 @@ struct pu_surveyor {
 	struct pu_arena *arena; /* Its own, but the sites keep it. */
 };
 
-PU_MUST_CHECK bool pu_surveyor_init(struct pu_surveyor *surveyor, struct pu_sites *sites);
+[[nodiscard]] bool pu_surveyor_init(struct pu_surveyor *surveyor, struct pu_sites *sites);
 void pu_surveyor_destroy(struct pu_surveyor *surveyor);
 
 /* Finds or makes a site. NULL if memory has run out. */

@@ -171,7 +171,7 @@ void pu_survey_site(struct pu_surveyor *surveyor, struct pu_site *site, struct p
 		site->step.flags |= PU_STEP_TRAMPOLINE;
 		location->file_offset++;
 		location->function_vaddr = ++location->elf_vaddr;
-		survey.function.cfi = NULL;
+		survey.function.cfi = nullptr;
 	}
 	if (survey.function.cfi)
 		location->function_vaddr = survey.function.start;

@@ -7,7 +7,7 @@ static struct pu_site *find_site(struct pu_trace_cache *cache, const struct pu_v
 	struct pu_site_key key = { .arch = view->arch, .is_call = is_call };
 
 	if (!region)
-		return NULL;
+		return nullptr;
 	key.binary = region->binary;
 	key.region_start = region->start;
 	key.file_offset = pu_region_offset(region, address);

@@ -7,8 +7,6 @@
 #include "process/layout.h"
 #include "unwind/site.h"
 
-#include <stdalign.h>
-
 enum { PU_TRACE_CACHE_BITS = 14 };
 
 struct pu_trace {

@@ -180,7 +180,7 @@ static const struct pu_trace *find_caller(struct walk *walk, const struct pu_fra
 			confirm(walk->walker, pu_site_of(callee->location), trace->site)))
 		return trace;
 	walk->stop = PU_STOP_UNMAPPED;
-	return NULL;
+	return nullptr;
 }
 
 /* A table that runs out of stack is not at fault. Without one, only a leaf has a second row. */
@@ -200,18 +200,18 @@ static const struct pu_trace *take_second_guess(struct walk *walk, const struct 
 {
 	struct pu_site *site = pu_site_of(frame->location);
 	enum pu_stop first_stop = walk->stop;
-	const struct pu_trace *trace = NULL;
+	const struct pu_trace *trace = nullptr;
 	const struct pu_row *row;
 
 	if (!deserves_second_guess(walk, site) ||
 	    !(row = pu_site_second_row(&walk->walker->cache.surveyor, site)))
-		return NULL;
+		return nullptr;
 	if (pu_row_is_root(row)) {
 		walk->stop = PU_STOP_WHOLE;
-		return NULL;
+		return nullptr;
 	}
 	walk->has_second_guessed = true;
-	walk->exact_frame = NULL;
+	walk->exact_frame = nullptr;
 	if (catch_up(walk, frame) &&
 	    pu_registers_unwind(&walk->exact, &walk->thread, row, &walk->stop)) {
 		walk->exact_frame++;
@@ -226,7 +226,7 @@ static const struct pu_trace *take_second_guess(struct walk *walk, const struct 
 static PU_NOINLINE const struct pu_trace *add_caller(struct walk *walk, struct pu_step step)
 {
 	struct position *at = &walk->at;
-	const struct pu_trace *trace = NULL;
+	const struct pu_trace *trace = nullptr;
 	bool is_call;
 
 	if (take_step(walk, step, walk->frame, at))
@@ -239,7 +239,7 @@ static PU_NOINLINE const struct pu_trace *add_caller(struct walk *walk, struct p
 	if (trace && walk->frame == walk->last)
 		walk->stop = PU_STOP_TOO_DEEP;
 	if (!trace || walk->frame == walk->last)
-		return NULL;
+		return nullptr;
 	is_call = !(step.flags & PU_STEP_SIGNAL) && !(trace->step.flags & PU_STEP_TRAMPOLINE);
 	*++walk->frame = (struct pu_frame){ at->pc - is_call, &trace->site->place.location,
 					    step.method, is_call };
@@ -374,7 +374,7 @@ enum pu_stop pu_walk(struct pu_walker *walker, const struct pu_walk_input *input
 	walk.last = &frames[capacity - 1];
 	walk.at = sampled_position(&walk.thread);
 	walk.stop = PU_STOP_WHOLE;
-	walk.exact_frame = NULL;
+	walk.exact_frame = nullptr;
 	walk.has_second_guessed = false;
 	add_frames(&walk);
 	*count = walk.frame - frames + 1;
@@ -386,12 +386,12 @@ struct pu_walker *pu_walker_create(struct pu_sites *sites)
 	struct pu_walker *walker = aligned_alloc(alignof(struct pu_walker), sizeof(*walker));
 
 	if (!walker)
-		return NULL;
+		return nullptr;
 	memset(walker, 0, sizeof(*walker));
 	if (pu_surveyor_init(&walker->cache.surveyor, sites))
 		return walker;
 	pu_walker_free(walker);
-	return NULL;
+	return nullptr;
 }
 
 void pu_walker_free(struct pu_walker *walker)

@@ -23,7 +23,7 @@ static _Alignas(16) char other_stack[1 << 16];
 
 KEEP void spin(void)
 {
-	WORK(__asm__ volatile("" ::: "r12", "rbx"));
+	WORK(__asm__ volatile("" : : : "r12", "rbx"));
 }
 
 KEEP void use(void *memory)

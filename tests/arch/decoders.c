@@ -179,7 +179,7 @@ static size_t from_hex(const char *hex, uint8_t *bytes)
 	size_t size = 0;
 
 	for (; *hex; hex += 2)
-		bytes[size++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);
+		bytes[size++] = strtoul((char[]){ hex[0], hex[1], 0 }, nullptr, 16);
 	return size;
 }
 
@@ -256,12 +256,12 @@ TEST(random_bytes_stay_within_bounds)
 	check_random_code(&pu_arch_riscv64, ADDRESS);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(examples_mean_what_the_manuals_say),
 		cmocka_unit_test(random_bytes_stay_within_bounds),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -90,7 +90,7 @@ TEST(random_opcodes_give_sound_rows)
 	}
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(core_registers_are_popped),
@@ -100,5 +100,5 @@ int main(void)
 		cmocka_unit_test(random_opcodes_give_sound_rows),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -120,7 +120,7 @@ TEST(a_scalable_frame_needs_the_vector_length)
 	assert_int_equal(caller, 0x2000);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_abi_outweighs_the_name),
@@ -130,5 +130,5 @@ int main(void)
 		cmocka_unit_test(a_scalable_frame_needs_the_vector_length),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -28,7 +28,7 @@
 #include <unistd.h>
 
 #ifndef __x86_64__
-int main(void)
+int main()
 {
 	return 77;
 }
@@ -75,7 +75,7 @@ static void check(enum pu_status status)
 		errx(1, "%s", error.message);
 }
 
-static bool is_narrow(void)
+static bool is_narrow()
 {
 	return tracee.regs.cs == CS_32;
 }
@@ -89,7 +89,7 @@ static size_t peek(uint64_t address, void *buffer, size_t size)
 	return got < 0 ? 0 : got;
 }
 
-static uint64_t top_of_stack(void)
+static uint64_t top_of_stack()
 {
 	uint64_t word = 0;
 
@@ -97,7 +97,7 @@ static uint64_t top_of_stack(void)
 	return word;
 }
 
-static void read_maps(void)
+static void read_maps()
 {
 	char name[64], line[4200], path[4097], copy[8200], permissions[5];
 	FILE *maps;
@@ -149,7 +149,7 @@ static size_t unwind(struct pu_frame *frames, enum pu_stop *stop)
 static void note_fault(const char *verdict, const struct pu_frame *frames, size_t index)
 {
 	const struct pu_location *location = frames[index].location;
-	const struct pu_location *callee = index ? frames[index - 1].location : NULL;
+	const struct pu_location *callee = index ? frames[index - 1].location : nullptr;
 	size_t i = 0;
 
 	while (i < fault_count && (faults[i].location != location || faults[i].callee != callee ||
@@ -162,7 +162,7 @@ static void note_fault(const char *verdict, const struct pu_frame *frames, size_
 }
 
 /* A fault is laid at the last frame that is right. */
-static void compare(void)
+static void compare()
 {
 	struct pu_frame frames[MAX_DEPTH];
 	enum pu_stop stop;
@@ -187,7 +187,7 @@ static void push_shadow(uint64_t address, uint64_t slot)
 	tracee.shadows[tracee.depth++] = (struct shadow){ address, slot };
 }
 
-static void pop_shadows(void)
+static void pop_shadows()
 {
 	if (tracee.depth && tracee.shadows[tracee.depth - 1].address == tracee.regs.rip &&
 	    tracee.shadows[tracee.depth - 1].slot == ON_TRUST)
@@ -197,9 +197,9 @@ static void pop_shadows(void)
 }
 
 /* By its own reading of the opcode, so as to share nothing with what is under test. */
-static enum kind next_kind(void)
+static enum kind next_kind()
 {
-	uint8_t bytes[16] = { 0 };
+	uint8_t bytes[16] = {};
 	const uint8_t *code = bytes;
 	unsigned extension;
 
@@ -218,7 +218,7 @@ static enum kind next_kind(void)
 }
 
 /* Returns the signal that stopped it, or 0 once it has exited. */
-static int wait_for_stop(void)
+static int wait_for_stop()
 {
 	int status;
 
@@ -226,14 +226,14 @@ static int wait_for_stop(void)
 		err(1, "waitpid");
 	if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
 		return 0;
-	if (!WIFSTOPPED(status) || ptrace(PTRACE_GETREGS, tracee.pid, NULL, &tracee.regs) < 0)
+	if (!WIFSTOPPED(status) || ptrace(PTRACE_GETREGS, tracee.pid, nullptr, &tracee.regs) < 0)
 		errx(WEXITSTATUS(status) == 77 ? 77 : 1, "the program failed: status %#x", status);
 	return WSTOPSIG(status);
 }
 
 static int resume(enum __ptrace_request request, long signal)
 {
-	if (ptrace(request, tracee.pid, NULL, signal) < 0)
+	if (ptrace(request, tracee.pid, nullptr, signal) < 0)
 		err(1, "ptrace");
 	return wait_for_stop();
 }
@@ -250,7 +250,7 @@ static void after_system_call(const struct user_regs_struct *before)
 		read_maps();
 }
 
-static bool step(void)
+static bool step()
 {
 	struct user_regs_struct before = tracee.regs;
 	enum kind kind = next_kind();
@@ -274,7 +274,7 @@ static bool step(void)
 }
 
 /* A step is many times quicker if it wakes no other CPU. */
-static void stay_on_this_cpu(void)
+static void stay_on_this_cpu()
 {
 	cpu_set_t cpus;
 
@@ -290,19 +290,19 @@ static void start(char **command)
 	if (tracee.pid < 0)
 		err(1, "fork");
 	if (tracee.pid == 0) {
-		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0)
+		if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) < 0)
 			_exit(77);
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 		execv(command[0], command);
 		err(1, "%s", command[0]);
 	}
 	wait_for_stop();
-	if (ptrace(PTRACE_SETOPTIONS, tracee.pid, NULL, (long)PTRACE_O_EXITKILL) < 0)
+	if (ptrace(PTRACE_SETOPTIONS, tracee.pid, nullptr, (long)PTRACE_O_EXITKILL) < 0)
 		err(1, "ptrace");
 	read_maps();
 }
 
-static void skip_start_up(void)
+static void skip_start_up()
 {
 	const char *own_copies = copies;
 	struct pu_frame frames[MAX_DEPTH];
@@ -310,7 +310,7 @@ static void skip_start_up(void)
 
 	if (resume(PTRACE_CONT, 0) != SIGTRAP)
 		errx(1, "the program has no breakpoint");
-	copies = NULL;
+	copies = nullptr;
 	read_maps();
 	for (size_t count = unwind(frames, &stop); count > 1; count--)
 		push_shadow(frames[count - 1].address + 1, ON_TRUST);
@@ -326,7 +326,7 @@ static const char *symbol_of(struct pu_symbolizer *symbolizer, const struct pu_l
 	return name->symbol ? name->symbol : "?";
 }
 
-static void report(void)
+static void report()
 {
 	struct pu_options options = { .size = sizeof(options), .detail = PU_DETAIL_SYMBOLS };
 	struct pu_symbolizer *symbolizer;
@@ -350,15 +350,15 @@ int main(int argc, char **argv)
 		if (option == 'c')
 			copies = optarg;
 		else if (option == 's')
-			period = strtoull(optarg, NULL, 10);
+			period = strtoull(optarg, nullptr, 10);
 		else if (option == 'n')
-			limit = strtoull(optarg, NULL, 10);
+			limit = strtoull(optarg, nullptr, 10);
 		else if (option == 'k')
 			skips = true;
 		else
 			return 2;
 	}
-	check(pu_unwinder_new(NULL, &unwinder, &error));
+	check(pu_unwinder_new(nullptr, &unwinder, &error));
 	check(pu_space_new(unwinder, 0, &space, &error));
 	check(pu_walker_new(unwinder, &walker, &error));
 	start(argv + optind);

@@ -9,8 +9,8 @@ enum { SIDE = 24 };
 
 TEST(a_map_agrees_with_an_array)
 {
-	uint64_t model[SIDE][SIDE] = { 0 };
-	struct pu_map map = { 0 };
+	uint64_t model[SIDE][SIDE] = {};
+	struct pu_map map = {};
 	size_t count = 0, listed = 0;
 
 	srandom(1);
@@ -35,8 +35,8 @@ TEST(a_map_agrees_with_an_array)
 
 TEST(a_pool_keeps_one_copy_that_never_moves)
 {
-	const char *first[2000] = { NULL };
-	struct pu_pool pool = { 0 };
+	const char *first[2000] = { nullptr };
+	struct pu_pool pool = {};
 
 	srandom(2);
 	for (int round = 0; round < 20000; round++) {
@@ -57,7 +57,7 @@ TEST(a_pool_keeps_one_copy_that_never_moves)
 
 TEST(the_sorted_search_agrees_with_counting)
 {
-	uint64_t items[40][2] = { 0 };
+	uint64_t items[40][2] = {};
 
 	srandom(3);
 	for (size_t i = 0; i < PU_COUNT(items); i++)
@@ -76,7 +76,7 @@ TEST(the_sorted_search_agrees_with_counting)
 
 TEST(an_array_refuses_a_size_that_overflows)
 {
-	PU_ARRAY(uint64_t) array = { 0 };
+	PU_ARRAY(uint64_t) array = {};
 
 	assert_true(pu_array_push(&array, 7));
 	assert_false(pu_array_reserve(&array, SIZE_MAX));
@@ -85,7 +85,7 @@ TEST(an_array_refuses_a_size_that_overflows)
 	pu_array_free(&array);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_map_agrees_with_an_array),
@@ -94,5 +94,5 @@ int main(void)
 		cmocka_unit_test(an_array_refuses_a_size_that_overflows),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -60,7 +60,7 @@ TEST(an_array_whose_size_overflows_is_refused)
 	assert_null(pu_cursor_take_array(&cursor, (1ULL << 61) + 1, 8));
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_have_the_stated_byte_order),
@@ -70,5 +70,5 @@ int main(void)
 		cmocka_unit_test(an_array_whose_size_overflows_is_refused),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

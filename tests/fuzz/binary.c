@@ -50,10 +50,10 @@ static void open_tier(struct tier *tier, const struct machine *machine, uint64_t
 
 	options.arch = machine->arch;
 	options.flags = flags;
-	REQUIRE(!pu_unwinder_new(&options, &tier->unwinder, NULL));
-	REQUIRE(!pu_space_new(tier->unwinder, 0, &tier->space, NULL));
-	REQUIRE(!pu_space_map(tier->space, &mapping, NULL));
-	REQUIRE(!pu_walker_new(tier->unwinder, &tier->walker, NULL));
+	REQUIRE(!pu_unwinder_new(&options, &tier->unwinder, nullptr));
+	REQUIRE(!pu_space_new(tier->unwinder, 0, &tier->space, nullptr));
+	REQUIRE(!pu_space_map(tier->space, &mapping, nullptr));
+	REQUIRE(!pu_walker_new(tier->unwinder, &tier->walker, nullptr));
 }
 
 static void close_tier(struct tier *tier)
@@ -76,7 +76,7 @@ static uint64_t take_word(struct pu_cursor *tail, size_t code_size)
 static void walk(struct tier *tier, const struct pu_snapshot *snapshot)
 {
 	REQUIRE(!pu_walker_unwind(tier->walker, tier->space, snapshot, tier->frames, MAX_FRAMES,
-				  &tier->count, &tier->stop, NULL));
+				  &tier->count, &tier->stop, nullptr));
 }
 
 static void compare_and_name(const struct tier *fast, const struct tier *full,
@@ -88,7 +88,7 @@ static void compare_and_name(const struct tier *fast, const struct tier *full,
 
 		REQUIRE(fast->frames[i].address == full->frames[i].address);
 		if (!pu_symbolizer_lookup_location(symbolizer, fast->frames[i].location, &name,
-						   NULL))
+						   nullptr))
 			hash_name(0, name);
 	}
 }
@@ -108,7 +108,7 @@ static void exercise(const struct machine *machine, const uint8_t *data, size_t 
 	struct pu_symbolizer *symbolizer;
 	struct tier fast, full;
 
-	REQUIRE(stack && !pu_symbolizer_new(&options, &symbolizer, NULL));
+	REQUIRE(stack && !pu_symbolizer_new(&options, &symbolizer, nullptr));
 	for (size_t i = 0; i < REGISTERS; i++)
 		registers[i] = take_word(&tail, size);
 	for (size_t i = 0; i < STACK_WORDS; i++)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-struct pu_options confined_options(void)
+struct pu_options confined_options()
 {
 	return (struct pu_options){ .size = sizeof(struct pu_options),
 				    .symfs = "root",
@@ -45,7 +45,7 @@ uint64_t hash_sample(uint64_t hash, const struct pu_sample *sample)
 }
 
 /* libtraceevent loses a few bytes of each format that it gives up on. */
-const char *__lsan_default_suppressions(void)
+const char *__lsan_default_suppressions()
 {
 	return "leak:libtraceevent.so\n";
 }

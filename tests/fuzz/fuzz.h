@@ -13,7 +13,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Options under which the paths in an input lead only into that folder. */
-struct pu_options confined_options(void);
+struct pu_options confined_options();
 
 /* Each reads all that its argument points to, and folds it into a hash. */
 uint64_t hash_name(uint64_t hash, const struct pu_name *name);

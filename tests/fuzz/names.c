@@ -12,8 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	REQUIRE(file && fwrite(data, 1, size, file) == size && !fclose(file));
 	options.kallsyms = "root/kallsyms";
-	REQUIRE(!pu_session_open("names.data", &options, &session, NULL));
-	while (!(status = pu_session_next(session, &sample, NULL)))
+	REQUIRE(!pu_session_open("names.data", &options, &session, nullptr));
+	while (!(status = pu_session_next(session, &sample, nullptr)))
 		hash_sample(0, sample);
 	REQUIRE(status == PU_END);
 	pu_session_close(session);

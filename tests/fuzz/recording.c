@@ -29,17 +29,17 @@ static bool convert(struct pu_session *session, int output, size_t choice)
 	const struct pu_writer_options options = { .name = "output",
 						   .is_pipe = choice & 2,
 						   .keeps_stacks = choice & 4 };
-	struct pu_writer *writer = NULL;
+	struct pu_writer *writer = nullptr;
 	const struct pu_record *record;
 	const struct pu_sample *sample;
-	bool ok = !pu_writer_open(output, pu_session_header(session), &options, &writer, NULL);
+	bool ok = !pu_writer_open(output, pu_session_header(session), &options, &writer, nullptr);
 
-	while (ok && !pu_session_next_record(session, &record, &sample, NULL)) {
+	while (ok && !pu_session_next_record(session, &record, &sample, nullptr)) {
 		if (sample)
 			hash_sample(0, sample);
-		ok = !pu_writer_add(writer, record, sample, NULL);
+		ok = !pu_writer_add(writer, record, sample, nullptr);
 	}
-	ok = ok && !pu_writer_flush(writer, NULL);
+	ok = ok && !pu_writer_flush(writer, nullptr);
 	pu_writer_free(writer);
 	return ok;
 }
@@ -50,8 +50,8 @@ static void read_back(int fd)
 	const struct pu_sample *sample;
 	struct pu_session *session;
 
-	REQUIRE(!lseek(fd, 0, SEEK_SET) && !pu_session_open_fd(fd, &options, &session, NULL));
-	while (!pu_session_next(session, &sample, NULL))
+	REQUIRE(!lseek(fd, 0, SEEK_SET) && !pu_session_open_fd(fd, &options, &session, nullptr));
+	while (!pu_session_next(session, &sample, nullptr))
 		hash_sample(0, sample);
 	pu_session_close(session);
 }
@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int input = descriptor_for(data, size), output = memfd_create("output", 0);
 	struct pu_session *session;
 
-	if (!pu_session_open_fd(input, &options, &session, NULL)) {
+	if (!pu_session_open_fd(input, &options, &session, nullptr)) {
 		if (convert(session, output, size))
 			read_back(output);
 		pu_session_close(session);

@@ -53,7 +53,7 @@ def seed_debug_information():
     for kind in "-gdwarf-4", "-gdwarf-5", "-gz -fno-asynchronous-unwind-tables":
         flags = ["-O2", "-g", *kind.split(), "-nostdlib", "-static", "-Wl,-z,noseparate-code"]
         output = f"binary/calls{kind.split()[0]}"
-        subprocess.run(["clang", *flags, "-o", output, FIXTURES / "calls.c"], check=True)
+        subprocess.run(["clang-22", *flags, "-o", output, FIXTURES / "calls.c"], check=True)
 
 
 def seed_recordings():

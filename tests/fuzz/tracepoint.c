@@ -22,7 +22,7 @@ static void encode_tracing_data(struct pu_encoder *out, const uint8_t *format, s
 static const char *find_function(void *data, uint64_t address, uint64_t *offset)
 {
 	*offset = address % 16;
-	return address % 2 ? data : NULL;
+	return address % 2 ? data : nullptr;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct pu_function_finder finder = { find_function, "function" };
 	size_t format_size = strnlen((const char *)data, size);
 	struct pu_encoder out = { .swap = PU_HOST_IS_BIG_ENDIAN };
-	struct pu_header header = { 0 };
+	struct pu_header header = {};
 	struct pu_tracepoints *tracepoints = pu_tracepoints_new(&header);
 
 	encode_tracing_data(&out, data, format_size);

@@ -23,11 +23,10 @@ struct level_2 {
 	char last_message[256];
 };
 
-static void keep_message(void *log_data, enum pu_log_level level, const char *message)
+static void keep_message(void *log_data, enum pu_log_level, const char *message)
 {
 	struct level_2 *test = log_data;
 
-	(void)level;
 	strncpy(test->last_message, message, sizeof(test->last_message) - 1);
 }
 
@@ -38,9 +37,9 @@ static int set_up(void **state)
 					    .log = keep_message,
 					    .log_data = test };
 
-	return pu_unwinder_new(&options, &test->unwinder, NULL) ||
-	       pu_space_new(test->unwinder, 0, &test->space, NULL) ||
-	       pu_walker_new(test->unwinder, &test->walker, NULL) || self_map(test->space);
+	return pu_unwinder_new(&options, &test->unwinder, nullptr) ||
+	       pu_space_new(test->unwinder, 0, &test->space, nullptr) ||
+	       pu_walker_new(test->unwinder, &test->walker, nullptr) || self_map(test->space);
 }
 
 static int tear_down(void **state)
@@ -77,13 +76,13 @@ static struct pu_mapping mapping_of_leaf(struct level_2 *test)
 /* Every level must judge options alike. */
 static void expect_of_options(const void *options, enum pu_status expected)
 {
-	struct pu_symbolizer *symbolizer = NULL;
-	struct pu_unwinder *unwinder = NULL;
-	struct pu_session *session = NULL;
+	struct pu_symbolizer *symbolizer = nullptr;
+	struct pu_unwinder *unwinder = nullptr;
+	struct pu_session *session = nullptr;
 
-	assert_int_equal(pu_symbolizer_new(options, &symbolizer, NULL), expected);
-	assert_int_equal(pu_unwinder_new(options, &unwinder, NULL), expected);
-	assert_int_equal(pu_session_open("/dev/null", options, &session, NULL),
+	assert_int_equal(pu_symbolizer_new(options, &symbolizer, nullptr), expected);
+	assert_int_equal(pu_unwinder_new(options, &unwinder, nullptr), expected);
+	assert_int_equal(pu_session_open("/dev/null", options, &session, nullptr),
 			 expected == PU_OK ? PU_ERR_MALFORMED : expected);
 	pu_symbolizer_free(symbolizer);
 	pu_unwinder_free(unwinder);
@@ -125,7 +124,7 @@ TEST(an_error_has_a_status_an_errno_and_the_path)
 	struct pu_session *session;
 	struct pu_error error;
 
-	assert_int_equal(pu_session_open("/no/such.data", NULL, &session, &error), PU_ERR_IO);
+	assert_int_equal(pu_session_open("/no/such.data", nullptr, &session, &error), PU_ERR_IO);
 	assert_int_equal(error.status, PU_ERR_IO);
 	assert_int_equal(error.os_errno, ENOENT);
 	assert_non_null(strstr(error.message, "/no/such.data"));
@@ -137,7 +136,7 @@ TEST(a_symbolizer_names_the_file_that_it_cannot_use)
 	const struct pu_name *name;
 	struct pu_error error;
 
-	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
+	assert_int_equal(pu_symbolizer_new(nullptr, &symbolizer, nullptr), PU_OK);
 	assert_int_equal(pu_symbolizer_lookup(symbolizer, "/no/such.so", 0, &name, &error),
 			 PU_ERR_IO);
 	assert_int_equal(error.os_errno, ENOENT);
@@ -150,17 +149,17 @@ TEST(a_descriptor_stays_the_callers)
 	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	struct pu_session *session;
 
-	assert_int_equal(pu_session_open_fd(fd, NULL, &session, NULL), PU_ERR_MALFORMED);
+	assert_int_equal(pu_session_open_fd(fd, nullptr, &session, nullptr), PU_ERR_MALFORMED);
 	assert_int_equal(close(fd), 0);
 }
 
 TEST(destructors_accept_null)
 {
-	pu_session_close(NULL);
-	pu_symbolizer_free(NULL);
-	pu_walker_free(NULL);
-	pu_space_free(NULL);
-	pu_unwinder_free(NULL);
+	pu_session_close(nullptr);
+	pu_symbolizer_free(nullptr);
+	pu_walker_free(nullptr);
+	pu_space_free(nullptr);
+	pu_unwinder_free(nullptr);
 }
 
 TEST(every_stop_and_method_has_a_name)
@@ -180,11 +179,11 @@ TEST(frames_stay_within_the_callers_buffer)
 	self_capture(&test->self);
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 	for (size_t capacity = 0; capacity <= test->walk.count; capacity++) {
-		struct walk walk = { 0 };
+		struct walk walk = {};
 
 		assert_int_equal(pu_walker_unwind(test->walker, test->space, &test->self.snapshot,
 						  walk.frames, capacity, &walk.count, &walk.stop,
-						  NULL),
+						  nullptr),
 				 PU_OK);
 		assert_int_equal(walk.count, capacity);
 		assert_int_equal(walk.stop,
@@ -212,9 +211,9 @@ TEST(a_warm_walker_sees_changes_to_its_space)
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 	other.start = test->walk.frames[0].address;
 
-	assert_int_equal(pu_space_unmap(test->space, other.start, other.length, NULL), PU_OK);
+	assert_int_equal(pu_space_unmap(test->space, other.start, other.length, nullptr), PU_OK);
 	assert_int_equal(stop_of(test), PU_STOP_UNMAPPED);
-	assert_int_equal(pu_space_map(test->space, &other, NULL), PU_OK);
+	assert_int_equal(pu_space_map(test->space, &other, nullptr), PU_OK);
 	assert_int_equal(stop_of(test), PU_STOP_FILE_MISSING);
 	assert_non_null(strstr(test->last_message, other.path));
 	assert_int_equal(self_map(test->space), PU_OK);
@@ -227,8 +226,8 @@ TEST(a_forked_space_goes_its_own_way)
 	struct pu_space *parent = test->space;
 
 	self_capture(&test->self);
-	assert_int_equal(pu_space_fork(parent, 0, &test->space, NULL), PU_OK);
-	assert_int_equal(pu_space_unmap(parent, 0, UINT64_MAX, NULL), PU_OK);
+	assert_int_equal(pu_space_fork(parent, 0, &test->space, nullptr), PU_OK);
+	assert_int_equal(pu_space_unmap(parent, 0, UINT64_MAX, nullptr), PU_OK);
 	assert_int_equal(self_walk(&test->self, test->walker, parent, &test->walk), PU_OK);
 	assert_int_equal(test->walk.stop, PU_STOP_UNMAPPED);
 	pu_space_free(parent);
@@ -244,7 +243,7 @@ TEST(a_file_with_another_build_id_is_refused)
 	mapping = mapping_of_leaf(test);
 	mapping.build_id = (const uint8_t *)"another id";
 	mapping.build_id_size = 8;
-	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+	assert_int_equal(pu_space_map(test->space, &mapping, nullptr), PU_OK);
 	assert_int_equal(stop_of(test), PU_STOP_FILE_CHANGED);
 }
 
@@ -253,7 +252,7 @@ static void copy_file(const char *from, const char *to)
 	int source = open(from, O_RDONLY | O_CLOEXEC), target = creat(to, 0600);
 
 	assert_true(source >= 0 && target >= 0);
-	while (sendfile(target, source, NULL, INT_MAX) > 0)
+	while (sendfile(target, source, nullptr, INT_MAX) > 0)
 		;
 	close(source);
 	close(target);
@@ -269,12 +268,12 @@ TEST(each_space_keeps_the_file_that_it_mapped)
 	mapping = mapping_of_leaf(test);
 	mapping.path = SCRATCH_FILE;
 	copy_file("/proc/self/exe", SCRATCH_FILE);
-	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+	assert_int_equal(pu_space_map(test->space, &mapping, nullptr), PU_OK);
 
 	unlink(SCRATCH_FILE);
 	copy_file("/dev/null", SCRATCH_FILE);
-	assert_int_equal(pu_space_new(test->unwinder, 0, &later, NULL), PU_OK);
-	assert_int_equal(pu_space_map(later, &mapping, NULL), PU_OK);
+	assert_int_equal(pu_space_new(test->unwinder, 0, &later, nullptr), PU_OK);
+	assert_int_equal(pu_space_map(later, &mapping, nullptr), PU_OK);
 
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 	assert_int_equal(self_walk(&test->self, test->walker, later, &test->walk), PU_OK);
@@ -295,15 +294,15 @@ TEST(a_file_that_is_cut_short_harms_no_host)
 	mapping = mapping_of_leaf(test);
 	mapping.path = SCRATCH_FILE;
 	copy_file("/proc/self/exe", SCRATCH_FILE);
-	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+	assert_int_equal(pu_space_map(test->space, &mapping, nullptr), PU_OK);
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 
 	assert_int_equal(truncate(SCRATCH_FILE, 0), 0);
 	test->self.registers[SELF_IP] = (uintptr_t)copy_file;
 	stop_of(test);
-	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
+	assert_int_equal(pu_symbolizer_new(nullptr, &symbolizer, nullptr), PU_OK);
 	assert_int_equal(pu_symbolizer_lookup_location(symbolizer, test->walk.frames[0].location,
-						       &name, NULL),
+						       &name, nullptr),
 			 PU_OK);
 	assert_true(!name->symbol || strstr(name->symbol, "copy_file"));
 	pu_symbolizer_free(symbolizer);
@@ -323,13 +322,13 @@ TEST(an_image_in_memory_stands_in_for_a_file)
 	mapping = mapping_of_leaf(test);
 	mapping.path = "/no/such/program";
 	mapping.image_size = lseek(fd, 0, SEEK_END);
-	mapping.image = mmap(NULL, mapping.image_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	mapping.image = mmap(nullptr, mapping.image_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	close(fd);
-	assert_int_equal(pu_space_map(test->space, &mapping, NULL), PU_OK);
+	assert_int_equal(pu_space_map(test->space, &mapping, nullptr), PU_OK);
 
 	assert_int_equal(stop_of(test), PU_STOP_WHOLE);
 	assert_string_equal(test->walk.frames[0].location->module->path, mapping.path);
-	assert_int_equal(pu_symbolizer_new(NULL, &symbolizer, NULL), PU_OK);
+	assert_int_equal(pu_symbolizer_new(nullptr, &symbolizer, nullptr), PU_OK);
 	assert_int_equal(self_check(&test->walk, symbolizer, &right), PU_OK);
 	assert_true(right);
 	pu_symbolizer_free(symbolizer);
@@ -344,14 +343,14 @@ TEST(wrong_mappings_and_snapshots_are_refused)
 	};
 
 	for (size_t i = 0; i < sizeof(wrong) / sizeof(*wrong); i++)
-		assert_int_equal(pu_space_map(test->space, &wrong[i], NULL), PU_ERR_INVALID);
+		assert_int_equal(pu_space_map(test->space, &wrong[i], nullptr), PU_ERR_INVALID);
 	assert_int_equal(self_walk(&test->self, test->walker, test->space, &test->walk),
 			 PU_ERR_INVALID);
 }
 
 #define LEVEL_2_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(options_of_an_older_caller_are_read_no_further),
@@ -373,5 +372,5 @@ int main(void)
 		LEVEL_2_TEST(wrong_mappings_and_snapshots_are_refused),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -26,7 +26,7 @@ enum pu_status digest_session(uint64_t *digest, struct pu_session *session)
 	const struct pu_sample *sample;
 	enum pu_status status;
 
-	while ((status = pu_session_next(session, &sample, NULL)) == PU_OK) {
+	while ((status = pu_session_next(session, &sample, nullptr)) == PU_OK) {
 		digest_number(digest, sample->time);
 		digest_number(digest, sample->stop);
 		digest_text(digest, sample->event->name);
@@ -45,7 +45,7 @@ enum pu_status digest_recording(uint64_t *digest, const char *path,
 				const struct pu_options *options)
 {
 	struct pu_session *session;
-	enum pu_status status = pu_session_open(path, options, &session, NULL);
+	enum pu_status status = pu_session_open(path, options, &session, nullptr);
 
 	if (status != PU_OK)
 		return status;

@@ -18,7 +18,7 @@ static atomic_long allocations, locks;
 static long failing_allocation; /* Counts from 1. */
 static const char *recording = FIXTURE, *symfs = FIXTURE_ROOT;
 
-static bool allocation_fails(void)
+static bool allocation_fails()
 {
 	if (++allocations != failing_allocation)
 		return false;
@@ -26,7 +26,7 @@ static bool allocation_fails(void)
 	return true;
 }
 
-static void count_lock(void)
+static void count_lock()
 {
 	locks++;
 }
@@ -41,14 +41,14 @@ static void count_lock(void)
 #define WRAP_ALLOCATOR(type, name, failure, parameters, arguments) \
 	WRAP(type, name, parameters, allocation_fails() ? (failure) : __real_##name arguments)
 
-WRAP_ALLOCATOR(void *, malloc, NULL, (size_t size), (size))
-WRAP_ALLOCATOR(void *, calloc, NULL, (size_t count, size_t size), (count, size))
-WRAP_ALLOCATOR(void *, reallocarray, NULL, (void *old, size_t n, size_t size), (old, n, size))
-WRAP_ALLOCATOR(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
-WRAP_ALLOCATOR(char *, strdup, NULL, (const char *text), (text))
+WRAP_ALLOCATOR(void *, malloc, nullptr, (size_t size), (size))
+WRAP_ALLOCATOR(void *, calloc, nullptr, (size_t count, size_t size), (count, size))
+WRAP_ALLOCATOR(void *, reallocarray, nullptr, (void *old, size_t n, size_t size), (old, n, size))
+WRAP_ALLOCATOR(void *, aligned_alloc, nullptr, (size_t alignment, size_t size), (alignment, size))
+WRAP_ALLOCATOR(char *, strdup, nullptr, (const char *text), (text))
 WRAP_ALLOCATOR(int, vasprintf, -1, (char **text, const char *format, va_list list),
 	       (text, format, list))
-WRAP_ALLOCATOR(FILE *, open_memstream, NULL, (char **text, size_t *size), (text, size))
+WRAP_ALLOCATOR(FILE *, open_memstream, nullptr, (char **text, size_t *size), (text, size))
 WRAP_ALLOCATOR(void *, mmap64, MAP_FAILED,
 	       (void *at, size_t size, int access, int flags, int fd, off_t offset),
 	       (at, size, access, flags, fd, offset))
@@ -65,25 +65,25 @@ typedef enum pu_status job_fn(uint64_t *digest);
 static enum pu_status unwind_and_name_self(uint64_t *digest)
 {
 	const struct pu_options options = { .size = sizeof(options), .detail = PU_DETAIL_LINES };
-	struct pu_symbolizer *symbolizer = NULL;
-	struct pu_unwinder *unwinder = NULL;
-	struct pu_walker *walker = NULL;
-	struct pu_space *space = NULL;
-	struct walk walk = { 0 };
-	enum pu_status status = pu_unwinder_new(&options, &unwinder, NULL);
+	struct pu_symbolizer *symbolizer = nullptr;
+	struct pu_unwinder *unwinder = nullptr;
+	struct pu_walker *walker = nullptr;
+	struct pu_space *space = nullptr;
+	struct walk walk = {};
+	enum pu_status status = pu_unwinder_new(&options, &unwinder, nullptr);
 
-	status = status ?: pu_space_new(unwinder, 0, &space, NULL);
+	status = status ?: pu_space_new(unwinder, 0, &space, nullptr);
 	status = status ?: self_map(space);
-	status = status ?: pu_walker_new(unwinder, &walker, NULL);
+	status = status ?: pu_walker_new(unwinder, &walker, nullptr);
 	status = status ?: self_walk(&self, walker, space, &walk);
-	status = status ?: pu_symbolizer_new(&options, &symbolizer, NULL);
+	status = status ?: pu_symbolizer_new(&options, &symbolizer, nullptr);
 	digest_number(digest, walk.stop);
 	digest_number(digest, walk.count);
 	for (size_t i = 0; status == PU_OK && i <= SELF_DEPTH && i < walk.count; i++) {
 		const struct pu_location *location = walk.frames[i].location;
 		const struct pu_name *name;
 
-		status = pu_symbolizer_lookup_location(symbolizer, location, &name, NULL);
+		status = pu_symbolizer_lookup_location(symbolizer, location, &name, nullptr);
 		if (status == PU_OK)
 			digest_name(digest, name);
 	}
@@ -178,10 +178,10 @@ TEST(warm_walker_neither_allocates_nor_locks)
 	struct walk walk;
 
 	self_capture(&self);
-	assert_int_equal(pu_unwinder_new(NULL, &unwinder, NULL), PU_OK);
-	assert_int_equal(pu_space_new(unwinder, 0, &space, NULL), PU_OK);
+	assert_int_equal(pu_unwinder_new(nullptr, &unwinder, nullptr), PU_OK);
+	assert_int_equal(pu_space_new(unwinder, 0, &space, nullptr), PU_OK);
 	assert_int_equal(self_map(space), PU_OK);
-	assert_int_equal(pu_walker_new(unwinder, &walker, NULL), PU_OK);
+	assert_int_equal(pu_walker_new(unwinder, &walker, nullptr), PU_OK);
 
 	allocations = locks = 0;
 	assert_int_equal(self_walk(&self, walker, space, &walk), PU_OK);
@@ -214,5 +214,5 @@ int main(int argc, char **argv)
 		symfs = argv[2];
 		cmocka_set_test_filter("session_*");
 	}
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,7 @@
 
 enum { BP_SP_IP_MASK = 7 << 6 };
 
-__attribute__((noinline)) static ssize_t descend(struct self *self, int memory, int depth)
+[[gnu::noinline]] static ssize_t descend(struct self *self, int memory, int depth)
 {
 	volatile ssize_t copied; /* Prevents tail calls. */
 
@@ -47,12 +47,11 @@ void self_capture(struct self *self)
 	};
 }
 
-static int map_object(struct dl_phdr_info *object, size_t size, void *space)
+static int map_object(struct dl_phdr_info *object, size_t, void *space)
 {
 	char program[PATH_MAX] = "";
 	enum pu_status status = PU_OK;
 
-	(void)size;
 	assert_true(readlink("/proc/self/exe", program, sizeof(program) - 1) > 0);
 	for (int i = 0; i < object->dlpi_phnum && status == PU_OK; i++) {
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
@@ -65,7 +64,7 @@ static int map_object(struct dl_phdr_info *object, size_t size, void *space)
 		};
 
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && *mapping.path == '/')
-			status = pu_space_map(space, &mapping, NULL);
+			status = pu_space_map(space, &mapping, nullptr);
 	}
 	return status;
 }
@@ -82,7 +81,7 @@ enum pu_status self_check(const struct walk *walk, struct pu_symbolizer *symboli
 		const char *expected = i < SELF_DEPTH ? "descend" : "self_capture";
 		const struct pu_name *name;
 		enum pu_status status = pu_symbolizer_lookup_location(
-			symbolizer, walk->frames[i].location, &name, NULL);
+			symbolizer, walk->frames[i].location, &name, nullptr);
 
 		if (status != PU_OK)
 			return status;
@@ -100,17 +99,17 @@ enum pu_status self_sample(struct pu_session **session)
 					    .jobs = 2 };
 	const struct pu_capture_options capture = {
 		.size = sizeof(capture),
-		.events = (const char *[]){ "cpu-clock:u", NULL },
+		.events = (const char *[]){ "cpu-clock:u", nullptr },
 		.tids = &thread,
 		.tid_count = 1,
 		.stack_size = 4096,
 		.ring_pages = 16,
 	};
 
-	return pu_session_capture(&capture, &options, session, NULL);
+	return pu_session_capture(&capture, &options, session, nullptr);
 }
 
-int self_open_descriptors(void)
+int self_open_descriptors()
 {
 	DIR *folder = opendir("/proc/self/fd");
 	int count = 0;

@@ -29,7 +29,7 @@ static inline enum pu_status self_walk(const struct self *self, struct pu_walker
 				       const struct pu_space *space, struct walk *walk)
 {
 	return pu_walker_unwind(walker, space, &self->snapshot, walk->frames, MAX_FRAMES,
-				&walk->count, &walk->stop, NULL);
+				&walk->count, &walk->stop, nullptr);
 }
 
 /* Finds out whether a walk is whole, and starts with the frames of descend(). */
@@ -38,4 +38,4 @@ enum pu_status self_check(const struct walk *walk, struct pu_symbolizer *symboli
 /* Starts a live capture of the calling thread. */
 enum pu_status self_sample(struct pu_session **session);
 
-int self_open_descriptors(void);
+int self_open_descriptors();

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static uint64_t expected_digest(void)
+static uint64_t expected_digest()
 {
 	const struct pu_options options = fixture_options(1);
 	uint64_t digest = 0;
@@ -36,7 +36,7 @@ static void expect_fixture_from(int fd)
 }
 
 /* A pipe that runs dry now and then. */
-static FILE *slow_pipe(void)
+static FILE *slow_pipe()
 {
 	FILE *pipe = popen("exec <" FIXTURE "; for size in 50 500 500000 9M; do "
 			   "sleep 0.03; head -c $size; done",
@@ -63,9 +63,8 @@ TEST(a_pipe_may_be_non_blocking)
 	assert_int_equal(pclose(pipe), 0);
 }
 
-static void ignore(int signal)
+static void ignore(int)
 {
-	(void)signal;
 }
 
 TEST(the_hosts_signals_interrupt_nothing)
@@ -73,10 +72,10 @@ TEST(the_hosts_signals_interrupt_nothing)
 	const struct itimerval often = { .it_interval.tv_usec = 1000, .it_value.tv_usec = 1000 };
 	FILE *pipe = slow_pipe();
 
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
-	setitimer(ITIMER_REAL, &often, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, nullptr);
+	setitimer(ITIMER_REAL, &often, nullptr);
 	expect_fixture_from(fileno(pipe));
-	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){}, nullptr);
 	assert_int_equal(pclose(pipe), 0);
 }
 
@@ -87,10 +86,10 @@ TEST(the_end_is_reported_again)
 	struct pu_session *session;
 	uint64_t count = 0;
 
-	assert_int_equal(pu_session_open(FIXTURE, &options, &session, NULL), PU_OK);
-	while (pu_session_next(session, &sample, NULL) == PU_OK)
+	assert_int_equal(pu_session_open(FIXTURE, &options, &session, nullptr), PU_OK);
+	while (pu_session_next(session, &sample, nullptr) == PU_OK)
 		count++;
-	assert_int_equal(pu_session_next(session, &sample, NULL), PU_END);
+	assert_int_equal(pu_session_next(session, &sample, nullptr), PU_END);
 	assert_int_equal(pu_session_stats(session)->samples, count);
 	pu_session_close(session);
 }
@@ -104,16 +103,16 @@ TEST(a_session_closed_early_leaves_nothing_behind)
 		const struct pu_sample *sample;
 		struct pu_session *session;
 
-		assert_int_equal(pu_session_open(FIXTURE, &options, &session, NULL), PU_OK);
+		assert_int_equal(pu_session_open(FIXTURE, &options, &session, nullptr), PU_OK);
 		for (int i = 0; i < wanted; i++)
-			assert_int_equal(pu_session_next(session, &sample, NULL), PU_OK);
+			assert_int_equal(pu_session_next(session, &sample, nullptr), PU_OK);
 		pu_session_close(session);
 	}
 	assert_int_equal(self_open_descriptors(), descriptors);
-	assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+	assert_int_equal(waitpid(-1, nullptr, WNOHANG | __WALL), -1);
 }
 
-static struct pu_session *capture_self(void)
+static struct pu_session *capture_self()
 {
 	struct pu_session *session;
 	enum pu_status status = self_sample(&session);
@@ -165,13 +164,13 @@ TEST(a_capture_needs_something_to_sample)
 	const struct pu_capture_options no_list = { .size = sizeof(no_list), .pid_count = 1 };
 	struct pu_session *session;
 
-	assert_int_equal(pu_session_capture(NULL, NULL, &session, NULL), PU_ERR_INVALID);
-	assert_int_equal(pu_session_capture(&nothing, NULL, &session, NULL), PU_ERR_INVALID);
-	assert_int_equal(pu_session_capture(&no_list, NULL, &session, NULL), PU_ERR_INVALID);
+	assert_int_equal(pu_session_capture(nullptr, nullptr, &session, nullptr), PU_ERR_INVALID);
+	assert_int_equal(pu_session_capture(&nothing, nullptr, &session, nullptr), PU_ERR_INVALID);
+	assert_int_equal(pu_session_capture(&no_list, nullptr, &session, nullptr), PU_ERR_INVALID);
 	assert_null(session);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_descriptor_gives_what_its_path_gives),
@@ -184,5 +183,5 @@ int main(void)
 		cmocka_unit_test(a_capture_needs_something_to_sample),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

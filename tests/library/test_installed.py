@@ -72,7 +72,9 @@ def test_uninstall_removes_what_install_gave(tmp_path):
     assert names() == set()
 
 
-@pytest.mark.parametrize("language, standard", [("c", "c99"), ("c++", "c++11"), ("c++", "c++20")])
+@pytest.mark.parametrize(
+    "language, standard", [("c", "c99"), ("c", "c23"), ("c++", "c++11"), ("c++", "c++23")]
+)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_header_stands_alone(compiler, language, standard):
     options = ["-x", language, f"-std={standard}", "-pedantic", "-fsyntax-only"]

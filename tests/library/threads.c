@@ -17,8 +17,8 @@ struct shared {
 
 static bool walks_are_right(struct shared *shared, const struct pu_space *space)
 {
-	struct pu_walker *walker = NULL;
-	bool right = pu_walker_new(shared->unwinder, &walker, NULL) == PU_OK;
+	struct pu_walker *walker = nullptr;
+	bool right = pu_walker_new(shared->unwinder, &walker, nullptr) == PU_OK;
 	struct walk walk;
 
 	for (int i = 0; right && i < WALKS; i++)
@@ -35,20 +35,20 @@ static void *walk_shared_space(void *argument)
 	struct shared *shared = argument;
 
 	pthread_barrier_wait(&shared->start);
-	return walks_are_right(shared, shared->space) ? shared : NULL;
+	return walks_are_right(shared, shared->space) ? shared : nullptr;
 }
 
 static void *walk_own_space(void *argument)
 {
 	struct shared *shared = argument;
-	struct pu_space *space = NULL;
+	struct pu_space *space = nullptr;
 	bool right;
 
 	pthread_barrier_wait(&shared->start);
-	right = pu_space_new(shared->unwinder, 0, &space, NULL) == PU_OK &&
+	right = pu_space_new(shared->unwinder, 0, &space, nullptr) == PU_OK &&
 		self_map(space) == PU_OK && walks_are_right(shared, space);
 	pu_space_free(space);
-	return right ? shared : NULL;
+	return right ? shared : nullptr;
 }
 
 static enum pu_status digest_fixture(uint64_t *digest, uint32_t jobs)
@@ -66,7 +66,7 @@ static void *read_own_session(void *argument)
 
 	pthread_barrier_wait(&shared->start);
 	return digest_fixture(&digest, JOBS) == PU_OK && digest == shared->fixture_digest ? shared :
-											    NULL;
+											    nullptr;
 }
 
 static void run_threads(void *(*body)(void *))
@@ -76,20 +76,20 @@ static void run_threads(void *(*body)(void *))
 	int right = 0;
 
 	self_capture(&shared.self);
-	assert_int_equal(pu_unwinder_new(NULL, &shared.unwinder, NULL), PU_OK);
-	assert_int_equal(pu_space_new(shared.unwinder, 0, &shared.space, NULL), PU_OK);
+	assert_int_equal(pu_unwinder_new(nullptr, &shared.unwinder, nullptr), PU_OK);
+	assert_int_equal(pu_space_new(shared.unwinder, 0, &shared.space, nullptr), PU_OK);
 	assert_int_equal(self_map(shared.space), PU_OK);
-	assert_int_equal(pu_symbolizer_new(NULL, &shared.symbolizer, NULL), PU_OK);
+	assert_int_equal(pu_symbolizer_new(nullptr, &shared.symbolizer, nullptr), PU_OK);
 	assert_int_equal(digest_fixture(&shared.fixture_digest, 1), PU_OK);
-	pthread_barrier_init(&shared.start, NULL, THREADS);
+	pthread_barrier_init(&shared.start, nullptr, THREADS);
 
 	for (int i = 0; i < THREADS; i++)
-		assert_int_equal(pthread_create(&threads[i], NULL, body, &shared), 0);
+		assert_int_equal(pthread_create(&threads[i], nullptr, body, &shared), 0);
 	for (int i = 0; i < THREADS; i++) {
 		void *result;
 
 		pthread_join(threads[i], &result);
-		right += result != NULL;
+		right += result != nullptr;
 	}
 	assert_int_equal(right, THREADS);
 
@@ -117,7 +117,7 @@ TEST(sessions_with_workers_run_side_by_side)
 		run_threads(read_own_session);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(walkers_share_a_space),
@@ -125,5 +125,5 @@ int main(void)
 		cmocka_unit_test(sessions_with_workers_run_side_by_side),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -103,7 +103,8 @@ static void write_trial(struct trial *trial, unsigned seed, size_t count, size_t
 	*trial = (struct trial){ .fd = memfd_create("trial", 0) };
 	srandom(seed);
 	make_header(trial, seed & IS_SWAPPED);
-	assert_int_equal(pu_writer_open(trial->fd, &trial->header, &options, &writer, NULL), PU_OK);
+	assert_int_equal(pu_writer_open(trial->fd, &trial->header, &options, &writer, nullptr),
+			 PU_OK);
 	for (size_t i = 0; i < count; i++) {
 		size_t start = trial->records.bytes.count;
 		struct pu_record record;
@@ -111,9 +112,9 @@ static void write_trial(struct trial *trial, unsigned seed, size_t count, size_t
 		add_sample(trial, time += random_below(3), max_words);
 		assert_true(pu_record_parse(&trial->header, trial->records.bytes.items + start,
 					    &record));
-		assert_int_equal(pu_writer_add(writer, &record, NULL, NULL), PU_OK);
+		assert_int_equal(pu_writer_add(writer, &record, nullptr, nullptr), PU_OK);
 		if (i + 1 == count || !random_below(count / 4))
-			assert_int_equal(pu_writer_flush(writer, NULL), PU_OK);
+			assert_int_equal(pu_writer_flush(writer, nullptr), PU_OK);
 	}
 	pu_writer_free(writer);
 }
@@ -142,11 +143,11 @@ static void compare_headers(const struct pu_header *read, const struct pu_header
 /* The samples must be the first of those that were written. Returns their size. */
 static size_t compare_samples(const struct trial *trial, struct pu_source *source)
 {
-	struct pu_window window = { 0 };
+	struct pu_window window = {};
 	enum pu_status status;
 	size_t size = 0;
 
-	while ((status = source->ops->read(source, &window, NULL)) == PU_OK) {
+	while ((status = source->ops->read(source, &window, nullptr)) == PU_OK) {
 		for (size_t i = 0; i < window.records.count; i++) {
 			const struct pu_record *record = &window.records.items[i];
 
@@ -172,9 +173,9 @@ static long read_trial(const struct trial *trial, bool is_whole)
 	struct pu_source *source;
 	long size = -1;
 
-	assert_int_equal(pu_context_init(&context, NULL, NULL), PU_OK);
+	assert_int_equal(pu_context_init(&context, nullptr, nullptr), PU_OK);
 	lseek(trial->fd, 0, SEEK_SET);
-	if (pu_reader_open_fd(&context, trial->fd, &source, NULL) == PU_OK) {
+	if (pu_reader_open_fd(&context, trial->fd, &source, nullptr) == PU_OK) {
 		if (is_whole)
 			compare_headers(&source->header, &trial->header);
 		size = compare_samples(trial, source);
@@ -220,12 +221,12 @@ TEST(a_cut_at_any_byte_leaves_the_first_samples)
 	}
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_is_written_reads_back_equal),
 		cmocka_unit_test(a_cut_at_any_byte_leaves_the_first_samples),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

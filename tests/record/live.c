@@ -13,7 +13,7 @@
 
 enum { EXIT_SKIP = 77, PATIENCE_MS = 120000, ENOUGH_SAMPLES = 10 };
 
-static const char *const cpu_clock[] = { "cpu-clock:u", NULL };
+static const char *const cpu_clock[] = { "cpu-clock:u", nullptr };
 
 static struct pu_capture_options options_for(const int32_t *pid)
 {
@@ -41,8 +41,9 @@ static struct pu_session *capture(int32_t pid, uint32_t jobs, uint64_t flags)
 
 static bool is_in(const struct pu_sample *sample, size_t frame, const char *function)
 {
-	const char *symbol =
-		frame < sample->frame_count ? sample->frames[frame].location->name->symbol : NULL;
+	const char *symbol = frame < sample->frame_count ?
+				     sample->frames[frame].location->name->symbol :
+				     nullptr;
 
 	return symbol && strncmp(symbol, function, strlen(function)) == 0;
 }
@@ -56,7 +57,7 @@ static size_t read_samples(struct pu_session *session, int32_t pid, size_t wante
 	uint64_t time = 0;
 	size_t count = 0;
 
-	while (count < wanted && (status = pu_session_next(session, &sample, NULL)) != PU_END) {
+	while (count < wanted && (status = pu_session_next(session, &sample, nullptr)) != PU_END) {
 		if (status == PU_AGAIN) {
 			assert_int_equal(poll(&input, 1, PATIENCE_MS), 1);
 			continue;
@@ -83,14 +84,14 @@ static pid_t start_stopped(double seconds, bool then_execs)
 		raise(SIGSTOP);
 		outer(seconds);
 		if (then_execs)
-			execl("/proc/self/exe", "live", "burn", NULL);
+			execl("/proc/self/exe", "live", "burn", nullptr);
 		_exit(0);
 	}
-	assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
+	assert_int_equal(waitpid(pid, nullptr, WUNTRACED), pid);
 	return pid;
 }
 
-static size_t count_open_files(void)
+static size_t count_open_files()
 {
 	DIR *folder = opendir("/proc/self/fd");
 	size_t count = 0;
@@ -111,12 +112,12 @@ TEST(a_capture_ends_with_its_process_and_leaves_nothing_open)
 		struct pu_session *session = capture(pid, jobs, 0);
 		const struct pu_sample *sample;
 
-		assert_int_equal(pu_session_next(session, &sample, NULL), PU_AGAIN);
+		assert_int_equal(pu_session_next(session, &sample, nullptr), PU_AGAIN);
 		kill(pid, SIGCONT);
 		assert_true(read_samples(session, pid, SIZE_MAX) >= ENOUGH_SAMPLES);
-		assert_int_equal(pu_session_next(session, &sample, NULL), PU_END);
+		assert_int_equal(pu_session_next(session, &sample, nullptr), PU_END);
 		pu_session_close(session);
-		waitpid(pid, NULL, 0);
+		waitpid(pid, nullptr, 0);
 	}
 	assert_int_equal(count_open_files(), open_files);
 }
@@ -129,9 +130,9 @@ TEST(samples_come_while_the_process_runs)
 	kill(pid, SIGCONT);
 	assert_int_equal(read_samples(session, pid, ENOUGH_SAMPLES), ENOUGH_SAMPLES);
 	pu_session_close(session);
-	assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
+	assert_int_equal(waitpid(pid, nullptr, WNOHANG), 0);
 	kill(pid, SIGKILL);
-	waitpid(pid, NULL, 0);
+	waitpid(pid, nullptr, 0);
 }
 
 TEST(a_program_samples_itself_until_it_stops)
@@ -145,9 +146,9 @@ TEST(a_program_samples_itself_until_it_stops)
 	stopped_at = seconds_on(CLOCK_MONOTONIC) * 1e9;
 	outer(0.01);
 	assert_int_equal(read_samples(session, getpid(), ENOUGH_SAMPLES), ENOUGH_SAMPLES);
-	while (pu_session_next(session, &sample, NULL) == PU_OK)
+	while (pu_session_next(session, &sample, nullptr) == PU_OK)
 		assert_true(sample->time < stopped_at);
-	assert_int_equal(pu_session_next(session, &sample, NULL), PU_END);
+	assert_int_equal(pu_session_next(session, &sample, nullptr), PU_END);
 	pu_session_close(session);
 }
 
@@ -159,7 +160,7 @@ TEST(what_comes_before_exec_can_be_left_out)
 	kill(pid, SIGCONT);
 	assert_in_range(read_samples(session, pid, SIZE_MAX), ENOUGH_SAMPLES, 150);
 	pu_session_close(session);
-	waitpid(pid, NULL, 0);
+	waitpid(pid, nullptr, 0);
 }
 
 static void assert_refused(const struct pu_capture_options *options, enum pu_status status)
@@ -167,18 +168,18 @@ static void assert_refused(const struct pu_capture_options *options, enum pu_sta
 	struct pu_session *session;
 	struct pu_error error;
 
-	assert_int_equal(pu_session_capture(options, NULL, &session, &error), status);
+	assert_int_equal(pu_session_capture(options, nullptr, &session, &error), status);
 	assert_true(error.status == status && *error.message);
 	assert_null(session);
-	assert_int_equal(pu_session_capture(options, NULL, &session, NULL), status);
+	assert_int_equal(pu_session_capture(options, nullptr, &session, nullptr), status);
 }
 
 TEST(wrong_options_are_refused)
 {
 	int32_t pid = getpid();
-	struct pu_capture_options options = options_for(NULL);
+	struct pu_capture_options options = options_for(nullptr);
 
-	assert_refused(NULL, PU_ERR_INVALID);
+	assert_refused(nullptr, PU_ERR_INVALID);
 	assert_refused(&options, PU_ERR_INVALID);
 	options = options_for(&pid);
 	options.flags = PU_CAPTURE_ALL_TASKS;
@@ -193,13 +194,13 @@ TEST(wrong_options_are_refused)
 	assert_refused(&options, PU_ERR_INVALID);
 }
 
-static bool may_sample(void)
+static bool may_sample()
 {
 	int32_t pid = getpid();
 	struct pu_capture_options options = options_for(&pid);
 	struct pu_session *session;
 	struct pu_error error;
-	enum pu_status status = pu_session_capture(&options, NULL, &session, &error);
+	enum pu_status status = pu_session_capture(&options, nullptr, &session, &error);
 
 	pu_session_close(session);
 	if (status != PU_ERR_DENIED && status != PU_ERR_UNSUPPORTED)
@@ -208,7 +209,7 @@ static bool may_sample(void)
 	return false;
 }
 
-int main(int argc, __attribute__((unused)) char **argv)
+int main(int argc, char **)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_capture_ends_with_its_process_and_leaves_nothing_open),
@@ -222,5 +223,5 @@ int main(int argc, __attribute__((unused)) char **argv)
 		outer(0.05);
 		_exit(0);
 	}
-	return may_sample() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIP;
+	return may_sample() ? cmocka_run_group_tests(tests, nullptr, nullptr) : EXIT_SKIP;
 }

@@ -44,7 +44,7 @@ static void *name_all(void *data)
 					 &worker->names[i], &error) != PU_OK)
 			errx(1, "status %d: %s", error.status, error.message);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void print_name(const struct pu_name *name)
@@ -68,11 +68,11 @@ static void run_job(const struct job *job, size_t thread_count)
 					      .first = i * count / thread_count,
 					      .names = calloc(count + 1, sizeof(void *)) };
 		if (!workers[i].names ||
-		    pthread_create(&workers[i].thread, NULL, name_all, &workers[i]))
+		    pthread_create(&workers[i].thread, nullptr, name_all, &workers[i]))
 			errx(1, "cannot start a thread");
 	}
 	for (size_t i = 0; i < thread_count; i++) {
-		pthread_join(workers[i].thread, NULL);
+		pthread_join(workers[i].thread, nullptr);
 		if (memcmp(workers[i].names, workers[0].names, count * sizeof(void *)) != 0)
 			errx(1, "threads disagree");
 	}
@@ -82,9 +82,8 @@ static void run_job(const struct job *job, size_t thread_count)
 		free(workers[i].names);
 }
 
-static void log_message(void *data, enum pu_log_level level, const char *message)
+static void log_message(void *data, enum pu_log_level, const char *message)
 {
-	(void)level;
 	fprintf(data, "%s\n", message);
 }
 
@@ -93,9 +92,9 @@ int main(int argc, char **argv)
 	struct pu_options options = { .size = sizeof(options),
 				      .log = log_message,
 				      .log_data = stderr };
-	size_t thread_count = argc > 3 ? strtoul(argv[2], NULL, 10) : 0;
+	size_t thread_count = argc > 3 ? strtoul(argv[2], nullptr, 10) : 0;
 	struct pu_error error;
-	struct job job = { 0 };
+	struct job job = {};
 	char line[32];
 
 	if (!thread_count || thread_count > MAX_THREADS)
@@ -107,7 +106,7 @@ int main(int argc, char **argv)
 	options.symfs = argv[4];
 	job.path = argv[3];
 	while (fgets(line, sizeof(line), stdin))
-		if (!pu_array_push(&job.addresses, strtoull(line, NULL, 16)))
+		if (!pu_array_push(&job.addresses, strtoull(line, nullptr, 16)))
 			errx(1, "out of memory");
 	if (pu_symbolizer_new(&options, &job.symbolizer, &error) != PU_OK)
 		errx(1, "%s", error.message);

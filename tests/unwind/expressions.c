@@ -98,7 +98,7 @@ TEST(damage_is_a_bad_table)
 	FAILS(PU_STOP_BAD_TABLE, DW_OP_lit0, DW_OP_call_frame_cfa);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(constants),
@@ -110,5 +110,5 @@ int main(void)
 		cmocka_unit_test(damage_is_a_bad_table),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -21,11 +21,11 @@ static inline void libc_open(struct libc *libc)
 	Dl_info where;
 
 	assert_true(dladdr(gnu_get_libc_version(), &where));
-	assert_int_equal(pu_context_init(&libc->context, NULL, NULL), PU_OK);
-	libc->catalog = pu_catalog_new(&libc->context, NULL, false);
+	assert_int_equal(pu_context_init(&libc->context, nullptr, nullptr), PU_OK);
+	libc->catalog = pu_catalog_new(&libc->context, nullptr, false);
 	binary = pu_catalog_mapped(libc->catalog, &(struct pu_mmap){ .path = where.dli_fname });
 	libc->elf = pu_binary_elf(binary);
-	libc->table = pu_table_new(binary, NULL, pu_arch_host());
+	libc->table = pu_table_new(binary, nullptr, pu_arch_host());
 	libc->cfi = pu_table_section(libc->table, 0);
 	if (libc->cfi->fde_count < 1000) /* On arm it has EXIDX instead. */
 		skip();

@@ -52,7 +52,7 @@ static void check_row(Dwarf_CFI *theirs, const struct pu_program *program)
 	bool is_signal;
 
 	assert_int_equal(dwarf_cfi_addrframe(theirs, program->start, &frame), 0);
-	assert_int_equal(dwarf_frame_info(frame, NULL, &end, &is_signal), row->return_column);
+	assert_int_equal(dwarf_frame_info(frame, nullptr, &end, &is_signal), row->return_column);
 	assert_int_equal(PU_MIN(end, program->fde->end), program->end);
 	assert_int_equal(is_signal, row->is_signal);
 	check_cfa(frame, &row->cfa);
@@ -93,7 +93,7 @@ TEST(rows_agree_with_libdw)
 
 	libc_open(&libc);
 	fd = open(libc.elf->path, O_RDONLY);
-	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	elf = elf_begin(fd, ELF_C_READ_MMAP, nullptr);
 	theirs = dwarf_getcfi_elf(elf);
 	for (size_t i = 0; i < libc.cfi->fde_count; i++) {
 		struct pu_program program;
@@ -115,9 +115,9 @@ TEST(rows_agree_with_libdw)
 	libc_close(&libc);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(rows_agree_with_libdw) };
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

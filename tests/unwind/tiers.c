@@ -22,10 +22,10 @@ static void open_side(struct side *side, const struct pu_elf *elf, uint64_t flag
 	const struct pu_options options = { sizeof(options), .flags = flags };
 	const struct pu_mapping mapping = { sizeof(mapping), BASE, 1 << 24, .path = elf->path };
 
-	assert_int_equal(pu_unwinder_new(&options, &side->unwinder, NULL), PU_OK);
-	assert_int_equal(pu_space_new(side->unwinder, 0, &side->space, NULL), PU_OK);
-	assert_int_equal(pu_space_map(side->space, &mapping, NULL), PU_OK);
-	assert_int_equal(pu_walker_new(side->unwinder, &side->walker, NULL), PU_OK);
+	assert_int_equal(pu_unwinder_new(&options, &side->unwinder, nullptr), PU_OK);
+	assert_int_equal(pu_space_new(side->unwinder, 0, &side->space, nullptr), PU_OK);
+	assert_int_equal(pu_space_map(side->space, &mapping, nullptr), PU_OK);
+	assert_int_equal(pu_walker_new(side->unwinder, &side->walker, nullptr), PU_OK);
 }
 
 static void close_side(struct side *side)
@@ -38,7 +38,7 @@ static void close_side(struct side *side)
 static void walk(struct side *side, const struct pu_snapshot *snapshot)
 {
 	assert_int_equal(pu_walker_unwind(side->walker, side->space, snapshot, side->frames,
-					  MAX_FRAMES, &side->count, &side->stop, NULL),
+					  MAX_FRAMES, &side->count, &side->stop, nullptr),
 			 PU_OK);
 }
 
@@ -51,7 +51,7 @@ static uint64_t random_code(const struct libc *libc)
 	return BASE + fde.start + random_below(fde.end - fde.start + 1);
 }
 
-static uint64_t random_slot(void)
+static uint64_t random_slot()
 {
 	return STACK + sizeof(uintptr_t) * (random_below(WORDS + 16) - 8);
 }
@@ -77,7 +77,7 @@ TEST(all_tiers_give_the_same_stacks)
 {
 	const struct pu_arch *arch = pu_arch_host();
 	uint64_t registers[64];
-	uintptr_t stack[WORDS] = { 0 };
+	uintptr_t stack[WORDS] = {};
 	struct pu_snapshot snapshot = {
 		.size = sizeof(snapshot),
 		.abi = arch->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32,
@@ -114,9 +114,9 @@ TEST(all_tiers_give_the_same_stacks)
 	libc_close(&libc);
 }
 
-int main(void)
+int main()
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(all_tiers_give_the_same_stacks) };
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

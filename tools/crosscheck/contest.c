@@ -40,13 +40,13 @@ static void check(const struct contest *contest, enum pu_status status)
 		errx(EXIT_FAILURE, "%s", contest->error.message);
 }
 
-struct contest *contest_new(void)
+struct contest *contest_new()
 {
 	struct pu_options options = { .size = sizeof(options), .detail = PU_DETAIL_SYMBOLS };
 	struct contest *contest = calloc(1, sizeof(*contest));
 
 	need_memory(contest);
-	check(contest, pu_unwinder_new(NULL, &contest->unwinder, &contest->error));
+	check(contest, pu_unwinder_new(nullptr, &contest->unwinder, &contest->error));
 	check(contest, pu_walker_new(contest->unwinder, &contest->walker, &contest->error));
 	check(contest, pu_symbolizer_new(&options, &contest->symbolizer, &contest->error));
 	for (size_t peer = 0; peer < PEER_COUNT; peer++)
@@ -84,7 +84,7 @@ static void attach(struct contest *contest, struct process *process)
 		process->peers[peer] = peers[peer]->attach(process);
 }
 
-static uint64_t nanoseconds(void)
+static uint64_t nanoseconds()
 {
 	struct timespec now;
 
@@ -182,7 +182,7 @@ void contest_release(struct contest *contest, struct process *process)
 	if (contest->waiting)
 		run_batch(contest);
 	pu_space_free(process->space);
-	process->space = NULL;
+	process->space = nullptr;
 	for (size_t peer = 0; peer < PEER_COUNT; peer++)
 		peers[peer]->detach(process->peers[peer]);
 }

@@ -10,7 +10,7 @@
 struct contest;
 
 /* These exit if they fail. */
-struct contest *contest_new(void);
+struct contest *contest_new();
 void contest_free(struct contest *contest);
 
 /* Copies the sample. Its process must not change until contest_release() has been called. */

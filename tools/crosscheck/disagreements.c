@@ -47,7 +47,7 @@ void disagreements_note(struct disagreements *disagreements, const struct sample
 		we_stop ? pu_stop_name(ours->stop) : pu_method_name(ours->frames[common].method);
 
 	need_memory(pu_symbolizer_lookup_location(disagreements->symbolizer, group.location, &name,
-						  NULL) == PU_OK);
+						  nullptr) == PU_OK);
 	group.symbol = name->symbol;
 
 	/* Code with no symbol goes by its file. */

@@ -17,22 +17,19 @@ static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name
 	return -1;
 }
 
-static pid_t next_thread(Dwfl *dwfl, void *arg, void **thread_arg)
+static pid_t next_thread(Dwfl *, void *, void **)
 {
-	(void)dwfl, (void)arg, (void)thread_arg;
 	return 0;
 }
 
-static bool get_thread(Dwfl *dwfl, pid_t tid, void *arg, void **thread_arg)
+static bool get_thread(Dwfl *, pid_t, void *arg, void **thread_arg)
 {
-	(void)dwfl, (void)tid;
 	*thread_arg = arg;
 	return true;
 }
 
-static bool memory_read(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *arg)
+static bool memory_read(Dwfl *, Dwarf_Addr address, Dwarf_Word *word, void *arg)
 {
-	(void)dwfl;
 	return sample_word(((const struct session *)arg)->sample, address, word);
 }
 
@@ -86,9 +83,9 @@ static void *attach(const struct process *process)
 			dwfl_report_elf(session->dwfl, mapping->path, mapping->path, -1,
 					mapping->bias, true);
 	}
-	dwfl_report_end(session->dwfl, NULL, NULL);
+	dwfl_report_end(session->dwfl, nullptr, nullptr);
 	/* If this fails, as it does with no file at all, the process's stacks are empty. */
-	dwfl_attach_state(session->dwfl, NULL, process->pid, &thread_callbacks, session);
+	dwfl_attach_state(session->dwfl, nullptr, process->pid, &thread_callbacks, session);
 	return session;
 }
 
@@ -104,7 +101,7 @@ static int add_frame(Dwfl_Frame *frame, void *arg)
 {
 	struct stack *stack = arg;
 
-	if (!dwfl_frame_pc(frame, &stack->addresses[stack->count], NULL))
+	if (!dwfl_frame_pc(frame, &stack->addresses[stack->count], nullptr))
 		return DWARF_CB_ABORT;
 	return ++stack->count < MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }

@@ -52,24 +52,20 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	return search_unwind_table(space, ip, &table, info, need_unwind_info, arg);
 }
 
-static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *arg)
+static void put_unwind_info(unw_addr_space_t, unw_proc_info_t *, void *)
 {
-	(void)space, (void)info, (void)arg;
 }
 
-static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, void *arg)
+static int get_dyn_info_list_addr(unw_addr_space_t, unw_word_t *, void *)
 {
-	(void)space, (void)address, (void)arg;
 	return -UNW_ENOINFO;
 }
 
-static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-		      void *arg)
+static int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t *value, int write, void *arg)
 {
 	const struct walk *walk = arg;
 	uint64_t offset = address - walk->tables.vaddr, word;
 
-	(void)space;
 	if (!write && offset < walk->tables.size && walk->tables.size - offset >= sizeof(*value))
 		memcpy(value, walk->tables.bytes + offset, sizeof(*value));
 	else if (!write && sample_word(walk->sample, address, &word))
@@ -80,20 +76,19 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 }
 
 /* On 64-bit machines libunwind numbers registers as DWARF does. */
-static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+static int access_reg(unw_addr_space_t, unw_regnum_t number, unw_word_t *value, int write,
 		      void *arg)
 {
 	const struct sample *sample = ((const struct walk *)arg)->sample;
 	uint64_t word;
 
-	(void)space;
 	if (write || !sample_register(sample, number, &word))
 		return -UNW_EBADREG;
 	*value = word;
 	return 0;
 }
 
-static void *attach(const struct process *process)
+static void *attach(const struct process *)
 {
 	unw_accessors_t accessors = {
 		.find_proc_info = find_proc_info,
@@ -104,7 +99,6 @@ static void *attach(const struct process *process)
 	};
 	unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
 
-	(void)process;
 	need_memory(space && unw_set_caching_policy(space, UNW_CACHE_GLOBAL) == 0 &&
 		    unw_set_cache_size(space, CACHED_ROWS, 0) == 0);
 	return space;

@@ -118,9 +118,8 @@ static void crosscheck(struct pu_session *session, const char *path)
 	processes_destroy(&replay.processes);
 }
 
-static void print_version(FILE *stream, struct argp_state *state)
+static void print_version(FILE *stream, struct argp_state *)
 {
-	(void)state;
 	fprintf(stream, "perfunwind-crosscheck %s\n", pu_version());
 }
 
@@ -149,11 +148,11 @@ int main(int argc, char **argv)
 				      .detail = PU_DETAIL_ADDRESSES };
 	struct pu_session *session;
 	struct pu_error error;
-	char *path = NULL;
+	char *path = nullptr;
 
 	argp_program_version_hook = print_version;
 	argp_err_exit_status = 2;
-	need_memory(argp_parse(&argp, argc, argv, 0, NULL, &path) == 0);
+	need_memory(argp_parse(&argp, argc, argv, 0, nullptr, &path) == 0);
 	if (pu_session_open(path, &options, &session, &error) != PU_OK)
 		errx(EXIT_FAILURE, "%s", error.message);
 	crosscheck(session, path);

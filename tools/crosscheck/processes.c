@@ -99,7 +99,7 @@ const struct mapping *process_find(const struct process *process, uint64_t addre
 		if (address >= mapping->start && address < mapping->end)
 			return mapping;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void processes_destroy(struct processes *processes)

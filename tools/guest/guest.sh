@@ -2,7 +2,7 @@
 # Runs commands under Debian's kernel for another architecture, in qemu. To be sourced.
 #
 # Architectures have Debian's names. Packages are unpacked under $GUEST_CACHE, never installed, and
-# kept for the next run. Needs mmdebstrap, cpio, qemu-system-{arm,misc,x86}, clang and lld.
+# kept for the next run. Needs mmdebstrap, cpio, qemu-system-{arm,misc,x86}, clang-22 and lld-22.
 
 cache=${GUEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/perfunwind-guests}
 scratch=$(mktemp -d)
