@@ -5,6 +5,8 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax dist-xz no-dist-gzip -Wall])
 AM_SILENT_RULES([yes])
 
+dnl Autoconf 2.71 would add -std=gnu11 to CC, since its probe for C11 is not valid C23.
+ac_cv_prog_cc_c11=
 AC_PROG_CC
 AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
 #if __clang__ ? __clang_major__ < 22 : __GNUC__ < 16

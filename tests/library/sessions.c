@@ -38,6 +38,7 @@ static void expect_fixture_from(int fd)
 /* A pipe that runs dry now and then. */
 static FILE *slow_pipe()
 {
+	/* NOLINTNEXTLINE(bugprone-command-processor): the command is a constant. */
 	FILE *pipe = popen("exec <" FIXTURE "; for size in 50 500 500000 9M; do "
 			   "sleep 0.03; head -c $size; done",
 			   "re");

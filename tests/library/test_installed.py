@@ -107,8 +107,8 @@ def test_library_does_not_bring_libunwind(installed):
 
 @pytest.mark.parametrize("suffix", [".so", ".a"])
 def test_cxx_host_keeps_its_exceptions_and_its_symbols(installed, tmp_path, suffix):
-    source = ["-x", "c++", TESTDATA / "library/host.cc", "-x", "none"]
-    run(*CC, "-no-pie", "-o", tmp_path / "host", *source, *installed.flags(suffix), "-lstdc++")
+    source = TESTDATA / "library/host.cc"
+    run(*CC, "-no-pie", "-o", tmp_path / "host", source, *installed.flags(suffix), "-lstdc++")
     result = run(tmp_path / "host")
     assert re.fullmatch(r"host::name_address.*\ncaught\n", result.stdout)
     assert result.stderr == ""
