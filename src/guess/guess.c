@@ -113,6 +113,12 @@ static bool read_jit_code(struct pu_explorer *explorer, const struct pu_code *co
 	return pu_read_to_return(explorer, code, finding) == PU_FOUND;
 }
 
+static bool is_interrupted_v8(const struct pu_code *code)
+{
+	return code->jit && !code->is_call && pu_call_push_size(code->arch) &&
+	       strncmp(code->jit->name, "JS:", 3) == 0;
+}
+
 /*
  * V8 checks for deoptimization before it makes a frame, and has reserved no slot by the end of this
  * stretch. So the word on top of the stack is the return address, or else plainly no code address.
@@ -125,8 +131,7 @@ static bool can_precede_frame(const struct pu_code *code)
 	if (!jit || code->is_call)
 		return false;
 	return code->resume == jit->start ||
-	       (code->resume - jit->start <= V8_PROLOGUE_SIZE && pu_call_push_size(code->arch) &&
-		strncmp(jit->name, "JS:", 3) == 0);
+	       (code->resume - jit->start <= V8_PROLOGUE_SIZE && is_interrupted_v8(code));
 }
 
 /* Runtimes keep a frame pointer for profilers, and all that is known may be where code starts. */
@@ -136,6 +141,17 @@ static void assume_jit_frame(const struct pu_code *code, struct pu_finding *find
 		pu_finding_by_depth(finding, code->arch, 0);
 	else
 		pu_finding_by_frame_pointer(finding, code->arch);
+}
+
+/* If that was refuted, the frame is there after all, or else V8 has just taken it down. */
+static bool assume_the_contrary(const struct pu_code *code, struct pu_finding *finding)
+{
+	if (can_precede_frame(code)) {
+		pu_finding_by_frame_pointer(finding, code->arch);
+		return true;
+	}
+	pu_finding_by_depth(finding, code->arch, 0);
+	return is_interrupted_v8(code);
 }
 
 static bool write_row(struct pu_guesser *guesser, const struct pu_finding *finding,
@@ -194,11 +210,9 @@ bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *sta
 	enum pu_method method;
 	struct pu_code code;
 
-	if (!open_code(guesser, stance, &code)) {
-		pu_finding_by_frame_pointer(&finding, stance->arch);
-		return !has_table && can_precede_frame(&code) &&
+	if (!open_code(guesser, stance, &code))
+		return !has_table && assume_the_contrary(&code, &finding) &&
 		       write_row(guesser, &finding, stance->arch, row);
-	}
 	if (has_table ? pu_is_at_entry(&code) || pu_can_end_thread(&code, entry) :
 			pu_can_start_thread(&guesser->explorer, &code)) {
 		*row = (struct pu_row){ .rule_count = 1, .rules[0].kind = PU_RULE_UNDEFINED };

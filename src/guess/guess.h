@@ -50,8 +50,8 @@ bool pu_guess_row_between_calls(struct pu_guesser *guesser, const struct pu_stan
 
 /*
  * For a frame whose row has failed a sample: another, to be confirmed like any guess. In place of a
- * table that is wrong, or needs what lies below the stack pointer, it comes from the code. With no
- * table it is by the frame pointer. Where the failure shows that the thread is new or exiting, it
+ * table that is wrong, or needs what lies below the stack pointer, it comes from the code. For JIT
+ * code it is with or without a frame. Where the failure shows that the thread is new or exiting, it
  * is the row of a first frame. The location must have its function_vaddr.
  */
 bool pu_guess_second_row(struct pu_guesser *guesser, const struct pu_stance *stance, bool has_table,

@@ -183,14 +183,17 @@ static const struct pu_trace *find_caller(struct walk *walk, const struct pu_fra
 	return nullptr;
 }
 
-/* A table that runs out of stack is not at fault. Without one, only a leaf has a second row. */
+/*
+ * A table that runs out of stack is not at fault, nor is JIT code's frame pointer. Without a table,
+ * only a leaf has a second row.
+ */
 static bool deserves_second_guess(const struct walk *walk, const struct pu_site *site)
 {
 	if (walk->has_second_guessed || site->step.kind == PU_STEP_STOP ||
 	    site->step.flags & PU_STEP_SIGNAL)
 		return false;
 	if (site->step.method != PU_METHOD_CFI)
-		return !site->is_call;
+		return !site->is_call && (!site->place.jit_code || walk->stop == PU_STOP_UNMAPPED);
 	return walk->stop != PU_STOP_COPY_EXHAUSTED && walk->stop != PU_STOP_PAGE_ABSENT;
 }
 

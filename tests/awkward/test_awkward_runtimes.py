@@ -13,11 +13,11 @@ pytestmark = X86_64_ONLY
 LARGE_COPY = ("-N", "--call-graph", "dwarf,16384")
 
 
-def record(folder, *command, rename=str):
+def record(folder, *command, rename=str, options=LARGE_COPY, frequency=999):
     """The stacks of all the command's threads. Removes the perf map that it leaves in /tmp."""
     words = shlex.join(map(str, command))
     commands = [f"cd {shlex.quote(str(folder))}", "echo $$ >pid", f"exec {words}"]
-    recording = record_all(folder, commands, options=LARGE_COPY, frequency=999)
+    recording = record_all(folder, commands, options=options, frequency=frequency)
     try:
         return sum(stacks_by_thread(recording, rename).values(), [])
     finally:
@@ -59,6 +59,13 @@ def test_node(tmp_path, flags):
         rename=lambda name: re.sub(r"^\w+:\W*(\w+) .*chain\.js.*", r"\1", name),
     )
     check(stacks, "inner", "_start * outer middle inner")
+
+
+def test_node_with_its_frame_taken_down(tmp_path):
+    command = [need("node"), "--perf-basic-prof", SOURCES / "sort.js"]
+    stacks = record(tmp_path, *command, options=["-N", "--call-graph", "dwarf,512"], frequency=9999)
+    busy = [stack for stack in stacks if stack.frames and "compare " in stack.frames[-1].symbol]
+    assert len(busy) >= 50 and [stack for stack in busy if len(stack.frames) == 1] == []
 
 
 def test_java(tmp_path):
