@@ -137,7 +137,10 @@ static bool can_precede_frame(const struct pu_code *code)
 /* Runtimes keep a frame pointer for profilers, and all that is known may be where code starts. */
 static void assume_jit_frame(const struct pu_code *code, struct pu_finding *finding)
 {
-	if (can_precede_frame(code))
+	/* A first instruction of one byte is the push of the frame pointer. */
+	if (is_interrupted_v8(code) && code->resume == code->jit->start + 1)
+		pu_finding_by_depth(finding, code->arch, code->arch->word_size);
+	else if (can_precede_frame(code))
 		pu_finding_by_depth(finding, code->arch, 0);
 	else
 		pu_finding_by_frame_pointer(finding, code->arch);
