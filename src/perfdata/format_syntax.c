@@ -67,7 +67,7 @@ static unsigned take_type(struct text *text)
 	unsigned words = 0;
 
 	for (;;) {
-		if (words && (take(text, "*") || take(text, "__attribute__((user))")))
+		if (words && take(text, "*"))
 			continue;
 		if (!take_word(text))
 			return words;

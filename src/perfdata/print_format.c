@@ -155,6 +155,15 @@ static struct tep_event *parse(struct tep_handle *tep, const char *text)
 	return failure ? nullptr : format;
 }
 
+/* Some kernels put this in pointers' types. It changes no output, and libtraceevent leaks. */
+static void blank_attributes(char *text)
+{
+	static const char attribute[] = "__attribute__((user))";
+
+	while ((text = strstr(text, attribute)))
+		memset(text, ' ', strlen(attribute));
+}
+
 void pu_format_add(struct tep_handle *tep, struct pu_bytes format)
 {
 	static const char nothing[] = "\"\"\n";
@@ -165,6 +174,7 @@ void pu_format_add(struct tep_handle *tep, struct pu_bytes format)
 	size_t start;
 
 	*(char *)mempcpy(text, format.start, size) = '\0';
+	blank_attributes(text);
 	start = pu_format_check(text, &is_printable);
 	if (!start)
 		return;

@@ -26,6 +26,12 @@ def test_print_formats(script, print_format, text):
     assert fields(script, pd.probe_format(print_format)) == text
 
 
+def test_a_pointer_into_user_space(script):
+    text = pd.probe_format('"%lx", REC->site')
+    text = text.replace("unsigned long site", "const char __attribute__((user)) * site")
+    assert fields(script, text) == "8"
+
+
 @pytest.mark.parametrize(
     "print_format",
     [
