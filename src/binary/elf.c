@@ -303,7 +303,7 @@ bool pu_elf_section(struct pu_elf *elf, const char *name, struct pu_section *sec
 	if (pu_once_begin(&found->decompression)) {
 		report_decompression(elf, name, decompress(elf, found, bytes));
 		if (elf->image.kind == PU_IMAGE_MAPPED)
-			pu_advise_pages(bytes, found->size, MADV_DONTNEED);
+			pu_advise_pages((void *)bytes, found->size, MADV_DONTNEED);
 		pu_once_end(&found->decompression);
 	}
 	if (found->plain)

@@ -128,8 +128,11 @@ static PU_ALWAYS_INLINE GElf_Sym read_symbol(const struct pu_elf_symbols *table,
 	size_t size = entry_size(table->elf);
 	struct pu_cursor cursor =
 		pu_cursor_over(table->entries.bytes + index * size, size, table->elf->swap);
-	GElf_Sym symbol = { .st_name = pu_cursor_u32(&cursor) };
+	GElf_Sym symbol = {};
 
+	if (!table->entries.bytes)
+		unreachable(); /* An empty table has no index. */
+	symbol.st_name = pu_cursor_u32(&cursor);
 	if (size == sizeof(Elf32_Sym)) {
 		symbol.st_value = pu_cursor_u32(&cursor);
 		symbol.st_size = pu_cursor_u32(&cursor);

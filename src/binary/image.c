@@ -10,7 +10,7 @@
 enum { CHUNK_SIZE = 4 << 10, MAX_RUN_CHUNKS = 128 };
 enum { MIN_ADVISED_SIZE = 2 << 20 };
 
-void pu_advise_pages(const void *start, size_t size, int advice)
+void pu_advise_pages(void *start, size_t size, int advice)
 {
 	uintptr_t mask = sysconf(_SC_PAGESIZE) - 1;
 	uintptr_t skipped = -(uintptr_t)start & mask;

@@ -29,7 +29,7 @@ struct pu_image {
 };
 
 /* madvise() for the whole pages within a range, if that is large enough to be worth the call. */
-void pu_advise_pages(const void *start, size_t size, int advice);
+void pu_advise_pages(void *start, size_t size, int advice);
 
 /* The descriptor stays the caller's. On failure errno says why, and there is nothing to destroy. */
 bool pu_image_init(struct pu_image *image, const struct pu_file *file, bool is_mirrored);
