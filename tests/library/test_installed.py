@@ -59,7 +59,8 @@ def recording(program):
 
 def symbols(library, *options):
     listing = run("nm", "--format=just-symbols", *options, library).stdout
-    return {line.split("@")[0] for line in listing.split() if not line.endswith(":")}
+    names = {line.split("@")[0] for line in listing.split() if not line.endswith(":")}
+    return names - {"___asan_globals_registered"}
 
 
 def test_uninstall_removes_what_install_gave(tmp_path):

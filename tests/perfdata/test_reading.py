@@ -89,7 +89,8 @@ def test_memory_is_bounded_without_round_markers(tmp_path, mode):
     result = support.run("sh", "-c", command, support.PERFUNWIND, path, support.need("time"))
     path.unlink()
     assert microseconds(result.stdout) == sorted(times)
-    assert is_sanitized() or int(result.stderr) < 120_000
+    # The input is 180 MB. Buffers take 64, mappings 32, and the windows in use up to 2 MB each.
+    assert is_sanitized() or int(result.stderr) < 160_000
 
 
 def test_offsets_past_4_gib(tmp_path):

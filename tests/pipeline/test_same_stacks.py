@@ -31,5 +31,6 @@ def test_stacks_that_perf_completes_are_the_same(compilers):
     theirs, ours = support.parse_script(perf.stdout), support.script(compilers, "--no-inline")
     assert [one.header.split() for one in ours] == [one.header.split() for one in theirs]
     pairs = [(a, b) for a, b in zip(ours, theirs) if "__libc_start_main" in "".join(b.chain[1:2])]
-    assert len(pairs) > 100
-    assert sum(places(a) == places(b) for a, b in pairs) >= 0.99 * len(pairs)
+    assert len(pairs) > 5  # From one recording to the next, perf 6.1 completes tens or hundreds.
+    # It loses the caller of _fini, which has no table.
+    assert sum(places(a) != places(b) for a, b in pairs) <= 2 + len(pairs) / 100
