@@ -66,7 +66,8 @@ def check(stacks, innermost, chain, stop="whole"):
             assert why != "whole" and any(f" {whole}".endswith(f" {text}") for whole in right), (
                 found
             )
-    assert sum(found[text, stop] for text in right) >= 0.98 * len(busy), found
+    readable = sum(stack.stop != "stack page not in memory" for stack in busy)
+    assert sum(found[text, stop] for text in right) >= max(10, 0.98 * readable), found
     return busy
 
 

@@ -69,9 +69,21 @@ def kinds(program):
     return stacks_by_thread(record_all(folder, commands))
 
 
+# Other callers bind symbols too, and `hiding` hides nothing in its first instructions.
+MAY_BE_WHOLE_OTHERWISE = {"lazy_binding": "calls_stub", "hiding": None}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_kind(kinds, kind):
-    check(kinds[kind], *KINDS[kind])
+    def is_beside_the_point(stack):
+        callers = {frame.symbol for frame in stack.frames}
+        return stack.stop == "whole" and MAY_BE_WHOLE_OTHERWISE[kind] not in callers
+
+    stacks = kinds[kind]
+    if kind in MAY_BE_WHOLE_OTHERWISE:
+        stacks = [stack for stack in stacks if not is_beside_the_point(stack)]
+        assert len(stacks) > len(kinds[kind]) / 2
+    check(stacks, *KINDS[kind])
 
 
 def test_a_library_in_the_place_of_another(kinds):
@@ -89,7 +101,8 @@ def test_the_system_call_that_ends_a_signal(kinds):
 
 
 def test_exec_and_exit(kinds):
-    check_whole(kinds["execs"])
+    """Late in execve, the kernel copies the new program's stack for the old one's registers."""
+    check_whole([stack for stack in kinds["execs"] if stack.chain({"execve"}) != "execve"])
     for stack in kinds["execs"]:
         assert stack.stop in ("whole", "stack page not in memory") or len(stack.frames) <= 1, stack
 
