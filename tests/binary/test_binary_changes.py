@@ -140,7 +140,9 @@ def test_a_link_in_the_cache_that_was_overwritten(programs):
 
 def assert_vdso_is_unwound(reading):
     inside = [s for s in reading.samples if s.frames and s.frames[0].module == "[vdso]"]
-    assert inside and all(sample.chain[0] == "_start" for sample in inside), reading.messages
+    # On i386 the dynamic linker's system calls go through it too, and its start may have no name.
+    roots = {s.chain[0] for s in inside if "/ld-linux" not in s.frames[-1].module}
+    assert roots == {"_start"}, reading.messages
 
 
 @pytest.mark.parametrize("recorder", [*PERFS, "perfunwind"])

@@ -150,7 +150,8 @@ def test_several_events_and_a_fixed_period(programs):
 
 def test_kernel_frames_are_named(programs):
     need_permission("-e", "cpu-clock:k")
-    perfunwind("record", "-e", "cpu-clock:k", programs.churn, 200)
+    # Each process lives for less than a period of the default rate.
+    perfunwind("record", "-e", "cpu-clock:k", "-F", 10000, programs.churn, 200)
     leaves = [sample.frames[0] for sample in script("perf.data", "--no-inline")]
     assert leaves and {frame.module for frame in leaves} <= {"[kernel.kallsyms]"}
     assert sum(frame.symbol != "[unknown]" for frame in leaves) > len(leaves) / 2
