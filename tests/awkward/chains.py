@@ -50,15 +50,18 @@ def alternatives(chain):
     return {" ".join(filter(None, words)) for words in itertools.product(*choices)}
 
 
-def check(stacks, innermost, chain, stop="whole"):
+def check(stacks, innermost, chain, stop="whole", seldom=()):
     """Of the stacks sampled in the `innermost` functions, 98% are the chain, and the rest its end.
 
-    Returns those stacks.
+    Up to four others may be whole with a chain in `seldom`. Returns the stacks without those.
     """
     right = alternatives(chain)
     known = {"_start", *chain.replace("?", "").split()}
     busy = [stack for stack in stacks if stack.frames]
     busy = [stack for stack in busy if stack.frames[-1].symbol in innermost.split()]
+    usual = [s for s in busy if s.stop != "whole" or s.chain(known) not in seldom]
+    assert len(busy) - len(usual) <= 4
+    busy = usual
     found = collections.Counter((stack.chain(known), stack.stop) for stack in busy)
     assert len(busy) >= 10
     for text, why in found:

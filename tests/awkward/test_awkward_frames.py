@@ -69,21 +69,16 @@ def kinds(program):
     return stacks_by_thread(record_all(folder, commands))
 
 
-# Other callers bind symbols too, and `hiding` hides nothing in its first instructions.
-MAY_BE_WHOLE_OTHERWISE = {"lazy_binding": "calls_stub", "hiding": None}
+# Start-up and the timer bind symbols too, and `hiding` hides nothing in its first instructions.
+SELDOM = {
+    "lazy_binding": {"*", "_start *", f"{MAIN} *", f"{MAIN} repeat *"},
+    "hiding": {"_start * hiding"},
+}
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_kind(kinds, kind):
-    def is_beside_the_point(stack):
-        callers = {frame.symbol for frame in stack.frames}
-        return stack.stop == "whole" and MAY_BE_WHOLE_OTHERWISE[kind] not in callers
-
-    stacks = kinds[kind]
-    if kind in MAY_BE_WHOLE_OTHERWISE:
-        stacks = [stack for stack in stacks if not is_beside_the_point(stack)]
-        assert len(stacks) > len(kinds[kind]) / 2
-    check(stacks, *KINDS[kind])
+    check(kinds[kind], *KINDS[kind], seldom=SELDOM.get(kind, ()))
 
 
 def test_a_library_in_the_place_of_another(kinds):
