@@ -17,7 +17,8 @@ const char *pu_binary_listed_path(struct pu_binary *binary);
 
 /*
  * Copies a file with its own debug file, a vdso, or for the kernel its kallsyms, into perf's
- * build-id cache. It does nothing if the copy is there, or if there is no file.
- * Retain the binary until then, so that it is copied even if it has been deleted or replaced.
+ * build-id cache. A file with no build id is copied alone. It does nothing if the copy is there, or
+ * if there is no file. Retain the binary until then, so that it is copied even if it has been
+ * deleted or replaced.
  */
 enum pu_status pu_binary_cache(struct pu_binary *binary, struct pu_error *error);

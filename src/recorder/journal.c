@@ -130,7 +130,8 @@ static enum pu_status identify(struct journal *journal, struct pu_mmap *mmap,
 	if (!binary)
 		return pu_fail_nomem(error);
 	mmap->build_id = pu_binary_build_id(binary);
-	mmap->inode_generation = pu_binary_generation(binary);
+	if (!mmap->build_id.size)
+		mmap->inode_generation = pu_binary_generation(binary);
 	/* Even if it is on no stack: it is tiny, and cannot be had again under another kernel. */
 	if (binary->module.kind == PU_MODULE_VDSO)
 		status = list_binary(journal, binary, error);
